@@ -7,9 +7,10 @@ channels:
 dependencies:
   - python>=3.11
   - h5py>=3.11
+  - lazy-loader>=0.4
   - matplotlib-base>=3.10
-  - numba>=0.61
-  - numpy>=2.2
+  - numba>=0.62
+  - numpy>=2.3
   - psutil>=5.9
   - scipy>=1.15
   - threadpoolctl>=3.5

@@ -14,6 +14,7 @@ import scipy.sparse
 from rbm_core.memory import check_memory
 
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
 _SMALLER = "Save a part of it, or save it as bytes or booleans."
 
@@ -100,11 +101,11 @@ def _matlab_variables(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def read_mat(path: Path, key: str | None) -> Any:
     """Read a MATLAB variable, in the shape that MATLAB shows."""
-    import h5py
     from scipy.io import matlab
 
-    if h5py.is_hdf5(path):  # version 7.3
-        return read_hdf5(path, key)
+    with path.open("rb") as file:
+        if _HDF5_SIGNATURE in (file.read(512)[:8], file.read(8)):  # Octave's, or version 7.3
+            return read_hdf5(path, key)
     try:
         listed = matlab.whosmat(path)
         size = sum(math.prod(shape) for _, shape, kind in listed if kind in _MATLAB_NUMBERS[:2])
@@ -116,8 +117,6 @@ def read_mat(path: Path, key: str | None) -> Any:
 
 
 def _hdf5_shapes(file: Any) -> dict[str, Collection[int]]:
-    import h5py
-
     shapes: dict[str, Collection[int]] = {}
 
     def visit(name: str, node: Any) -> None:
@@ -126,7 +125,7 @@ def _hdf5_shapes(file: Any) -> dict[str, Collection[int]]:
             return
         if "MATLAB_sparse" in node.attrs:
             shapes[name] = int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1
-        elif isinstance(node, h5py.Dataset) and node.dtype.kind in "biuf" and node.shape:
+        elif getattr(node, "shape", None) and node.dtype.kind in "biuf":
             if not kind:
                 shapes[name] = node.shape
             elif kind.startswith(_MATLAB_NUMBERS) and "MATLAB_empty" not in node.attrs:
@@ -138,8 +137,10 @@ def _hdf5_shapes(file: Any) -> dict[str, Collection[int]]:
 
 def read_hdf5(path: Path, key: str | None) -> Any:
     """Read a data set. MATLAB's are stored with their axes reversed, or by columns if sparse."""
-    import h5py
-
+    try:
+        import h5py
+    except ImportError:
+        raise ValueError("reading HDF5 needs h5py. Install it with pip or conda.") from None
     with h5py.File(path, "r") as file:
         shapes = _hdf5_shapes(file)
         node = file[name := _choose(shapes, key)]

@@ -1,9 +1,9 @@
 import gzip
 import pickle
 import struct
+import sys
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -128,14 +128,18 @@ def test_labels_beside_square_images_are_not_a_pixel(tmp_path):
     np.testing.assert_array_equal(read(tmp_path / "digits.csv.gz", drop=[1]), table[:, 1:])
 
 
+def new_hdf5(path, **options):
+    return pytest.importorskip("h5py").File(path, "w", **options)
+
+
 def write_hdf5(path, **arrays):
-    with h5py.File(path, "w") as file:
+    with new_hdf5(path) as file:
         file.update(arrays)
 
 
 def write_matlab_73(path, array):
     """Lay a variable out as MATLAB does: axes reversed, or compressed columns if sparse."""
-    with h5py.File(path, "w", userblock_size=512) as file:
+    with new_hdf5(path, userblock_size=512) as file:
         if scipy.sparse.issparse(array):
             file.update({"x/data": array.data, "x/ir": array.indices.astype("u8")})
             file["x/jc"] = array.indptr.astype("u8")
@@ -181,10 +185,19 @@ def test_binary_formats_whole_transposed_and_truncated(tmp_path, name):
 
 
 def test_a_file_from_matlab_itself_has_matlabs_shape():
+    pytest.importorskip("h5py")
     path = Path(scipy.io.matlab.__file__).parent / "tests/data/testhdf5_7.4_GLNX86.mat"
     if not path.exists():
         pytest.skip("this SciPy has no test data")
     np.testing.assert_allclose(read(path), np.arange(9)[None] * np.pi / 4)
+
+
+def test_only_hdf5_needs_h5py(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    WRITERS["a.mat"](tmp_path / "a.mat")
+    np.testing.assert_array_equal(read(tmp_path / "a.mat"), BITS)
+    with pytest.raises(ValueError, match="needs h5py"):
+        read(text_file(tmp_path, b"", "a.h5"))
 
 
 def test_image_stacks_keep_their_shape(tmp_path):
@@ -216,7 +229,7 @@ def test_nothing_is_unpickled(tmp_path, name, write):
 
 
 def test_data_too_large_for_memory_is_refused_with_its_size(tmp_path):
-    with h5py.File(tmp_path / "a.h5", "w") as file:
+    with new_hdf5(tmp_path / "a.h5") as file:
         file.create_dataset("x", (10**7, 10**6), "u1", chunks=(100, 100))
     with pytest.raises(MemoryError, match=r"10,000\.0 GB"):
         read(tmp_path / "a.h5")
