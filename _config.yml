@@ -27,6 +27,7 @@ sphinx:
       - sphinxcontrib.bibtex
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
+      - rbm_core.app.typography
     html_static_path: [_assets]
     html_css_files: [book.css]
     html_context: {default_mode: auto}

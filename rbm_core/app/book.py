@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 from sphinx_external_toc.parsing import parse_toc_yaml
 
-from rbm_core.app import chapters
+from rbm_core.app import chapters, downloads
 from rbm_core.app.errors import CommandError
 
 _PACKAGE = Path(__file__).parents[1]
@@ -65,6 +65,7 @@ def build(
             print(f"      {time.monotonic() - start:.0f} s", flush=True)
         print("Making the HTML", flush=True)
         html = _make_html(stage, sources / "_config.yml", " ".join(notices), preview=bool(only))
+        downloads.offer(notebooks, profile, stage, html)
         _publish(html, out / "html")
     return out / "html" / f"{only[0] if only else 'index'}.html"
 
@@ -111,7 +112,8 @@ def _make_html(stage: Path, config_file: Path, notice: str, preview: bool) -> Pa
     config = yaml.safe_load(config_file.read_text(encoding="utf-8"))
     config["html"]["announcement"] = notice
     if preview:  # blank pages have none of the numbers and labels that others quote
-        config["sphinx"]["config"]["suppress_warnings"] = ["mystnb.glue", "myst.xref_missing"]
+        missing = ["mystnb.glue", "mystnb.glue_ref", "myst.xref_missing"]
+        config["sphinx"]["config"]["suppress_warnings"] = missing
     (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
     jupyter_book = [sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()"]
     strictly = ["--warningiserror", "--nitpick", "--keep-going", "--quiet"]

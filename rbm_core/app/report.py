@@ -37,7 +37,7 @@ th, td { border-bottom: 1px solid #8884; vertical-align: top }
 _SCOPED_STYLE = """
 .rbm-report { overflow-wrap: break-word }
 .rbm-report .rbm-table table :is(th, td) {
-  text-align: left; white-space: normal; font-size: .875rem; padding: .25em .5em }
+  text-align: left !important; white-space: normal; font-size: .875rem; padding: .25em .5em }
 @media (min-width: 700px) { .rbm-report .rbm-table table td:nth-child(2) { min-width: 9.5em } }
 .rbm-report summary { cursor: pointer; font-weight: 600; margin: .8em 0 .3em }
 .rbm-report .rbm-verdict { border-left: 4px solid #1f83c4; padding: .3em .8em; font-size: 1.15em }

@@ -16,6 +16,7 @@ from matplotlib.legend import Legend
 # The book's background, else JupyterLab's, else the browser's.
 _PAGE_COLOUR = "var(--pst-color-background,var(--jp-layout-color0,Canvas))"
 _MOST_VECTOR_SHAPES = 1500  # beyond this a bitmap is the smaller file
+_NUMBER = re.compile(r"[−+<>≈ -]*\d+(e[−+-]\d+)?\b")
 
 
 class PanelFigure(Figure):
@@ -81,7 +82,8 @@ class PanelFigure(Figure):
 class Table:
     """A small table for a notebook: ``Table(["", "ours", "published"], [["L̂", 20.96, 21]])``.
 
-    Floats get ``digits`` significant figures, None is a dash, and text is shown as it is.
+    Floats get ``digits`` significant figures, None is a dash, and text is shown as it is. Columns
+    of numbers are aligned right; the first column, and columns of words, left.
     """
 
     def __init__(self, header: Sequence[str], rows: Iterable[Iterable[Any]], digits: int = 3):
@@ -90,20 +92,38 @@ class Table:
         if any(len(row) != len(self.header) for row in self.rows):
             raise ValueError(f"Every row needs {len(self.header)} values, one for each heading.")
 
+    def _sides(self) -> list[str]:
+        columns = list(zip(self.header, *self.rows, strict=True))[1:]
+        return ["left", *("right" if _holds_numbers(column[1:]) else "left" for column in columns)]
+
     def __repr__(self) -> str:
         lines = [self.header, *self.rows]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
+        signs = [">" if side == "right" else "<" for side in self._sides()]
+        specs = [f"{sign}{width}" for sign, width in zip(signs, widths, strict=True)]
+        return "\n".join("  ".join(map(format, line, specs)).rstrip() for line in lines)
 
     def _repr_html_(self) -> str:
-        def line(tag: str, cells: list[str]) -> str:
-            return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+        sides = self._sides()
+
+        def line(tag: str, texts: list[str]) -> str:
+            cells = (
+                f'<{tag} style="text-align:{side}">{escape(text)}</{tag}>'
+                for text, side in zip(texts, sides, strict=True)
+            )
+            return f"<tr>{''.join(cells)}</tr>"
 
         body = "".join(line("td", row) for row in self.rows)
         return (
             '<div class="rbm-table" tabindex="0" style="overflow-x:auto"><table>'
             f"<thead>{line('th', self.header)}</thead><tbody>{body}</tbody></table></div>"
         )
+
+
+def _holds_numbers(cells: Sequence[str]) -> bool:
+    """Say whether most cells start with a number, as "0.3 ± 0.1" does and "12cd3c5" does not."""
+    votes = [bool(_NUMBER.match(cell)) for cell in cells if cell not in ("", "–")]
+    return 2 * sum(votes) >= len(votes)
 
 
 def _as_text(value: Any, digits: int) -> str:

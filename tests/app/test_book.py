@@ -60,7 +60,8 @@ def test_a_whole_build(sources, out, tmp_path, monkeypatch):
         "seen = json.dumps([profile, runs_dir, sys.executable])\n"
         "pathlib.Path('seen.json').write_text(seen)",
         "from tqdm import trange\nprint('total', sum(trange(10, desc='sum' + 'ming')))",
-        new_markdown_cell("**See** this.", metadata={"tags": ["caption"]}),
+        "from myst_nb import glue\nglue('gap', -0.25, display=False)",
+        new_markdown_cell("**See** {glue:text}`gap:.2f`.", metadata={"tags": ["caption"]}),
         parameters='profile = "paper"\nruns_dir = None',
     )
     before = snapshot(sources)
@@ -76,6 +77,9 @@ def test_a_whole_build(sources, out, tmp_path, monkeypatch):
     assert "Quick profile" in end
     download = (out / "html" / "_sources" / "one.ipynb").read_text()
     assert json.loads(download)["metadata"]["kernelspec"]["name"] == "python3"
+    assert ">−0.25<" in one
+    assert "**See** −0.25." in download
+    assert 'profile = \\"quick\\"' in download
     assert str(tmp_path) not in download + one
     assert snapshot(sources) == before
     assert sorted(path.name for path in out.iterdir()) == ["html", "notes.txt", "seen.json"]
@@ -102,11 +106,11 @@ def test_a_bad_cell_is_named_and_the_last_book_survives(sources, out, code, mess
 def test_a_preview_runs_no_other_chapter_and_fails_on_a_broken_link(sources, out):
     write_chapter(sources, "one", "1 / 0")
     with (sources / "book" / "end.md").open("a") as page:
-        page.write(" On to {doc}`nowhere`.")
+        page.write(" {glue:text}`one.ipynb::gap:.2f`. On to {doc}`nowhere`.")
     before = snapshot(out)
     with pytest.raises(CommandError, match=r"end.md:3: WARNING: .*nowhere") as failure:
         book.build(out, only=["end"], sources=sources)
-    assert str(failure.value).count("WARNING") == 1  # the link to the blank chapter is fine
+    assert str(failure.value).count("WARNING") == 1  # the blank chapter may be quoted
     assert snapshot(out) == before
 
 

@@ -1,8 +1,56 @@
+import functools
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+from urllib.request import url2pathname
+
+import nbformat
+import pytest
 from playwright.sync_api import expect
 
 PHONE_WIDTH = 390
 DRAWING = """(widget) => [...widget.querySelectorAll(".rbm-view")].map((view) =>
     view.innerHTML + [...view.querySelectorAll("canvas")].map((canvas) => canvas.toDataURL()))"""
+MYST = r"\{[a-z:]+\}`|^:::|^```\{|\$\$ *\(|^\([\w-]+\)=|\]\(\w*(?:\.ipynb|\.md|#)"
+
+
+@functools.cache
+def text_of(path):
+    return path.read_text(encoding="utf-8")
+
+
+def leads_somewhere(address):
+    url = urlparse(address)
+    if url.scheme != "file":
+        return url.scheme in {"http", "https"}
+    path = Path(url2pathname(url.path))
+    if not (path.is_file() and url.fragment):
+        return path.is_file()
+    return f' id="{unquote(url.fragment)}"' in text_of(path) or "left out of the" in text_of(path)
+
+
+def test_links_and_citations_lead_somewhere(open_page, page_name):
+    tab = open_page(page_name).tab
+    addresses = tab.locator("a[href]").evaluate_all("(all) => all.map((link) => link.href)")
+    assert addresses
+    assert [address for address in set(addresses) if not leads_somewhere(address)] == []
+    assert not re.findall(MYST, tab.locator("article").first.inner_text(), re.M)
+
+
+def test_the_download_is_a_notebook_in_plain_markdown(open_page, page_name):
+    tab = open_page(page_name).tab
+    link = tab.locator("a[download$='.ipynb']")
+    if not link.count():
+        assert not tab.locator("article .cell").count()
+        pytest.skip("This page has no code.")
+    tab.get_by_role("button", name="Download this page").hover()
+    with tab.expect_download() as saved:
+        link.click()
+    assert saved.value.suggested_filename == f"{page_name}.ipynb"
+    notebook = nbformat.read(saved.value.path(), as_version=4)
+    nbformat.validate(notebook)
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    assert not re.findall(MYST, prose, re.M)
 
 
 def test_page_is_whole_and_small_and_fits_a_phone(open_page, page_name):
@@ -13,6 +61,8 @@ def test_page_is_whole_and_small_and_fits_a_phone(open_page, page_name):
     assert broken.evaluate_all("(all) => all.map((el) => el.parentNode.textContent)") == []
     assert sum(path.stat().st_size for path in page.files) < 6e6
     assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE_WIDTH
+    too_wide = "(all) => all.filter((el) => el.scrollWidth > el.clientWidth + 1).length"
+    assert tab.locator(".cell pre").evaluate_all(too_wide) == 0
     assert tab.locator('.cell_output img:not([alt]), .rbm-figure[aria-label=""]').count() == 0
 
 

@@ -69,6 +69,14 @@ def test_table_rounds_numbers_and_keeps_text_as_text():
     row = ["<b>", np.float32(0.12), -255.3, 60_000, 1234.5678, None]
     table = style.Table("abcdef", [row])
     assert table.rows == [["<b>", "0.120", "−255", "60,000", "1,235", "–"]]
-    assert "<td>&lt;b&gt;</td>" in table._repr_html_()
+    assert ">&lt;b&gt;</td>" in table._repr_html_()
     with pytest.raises(ValueError, match="2 values"):
         style.Table("ab", [[1]])
+
+
+def test_table_aligns_numbers_right_and_words_left():
+    rows = [[1, "12cd3c5", -1e-7, "0.3 ± 0.1"], [20, "2a4eb32f", None, "12 ± 1"]]
+    table = style.Table(["n", "commit", "x", "y"], rows)
+    sides = re.findall(r"text-align:(\w+)", table._repr_html_())
+    assert sides == ["left", "left", "right", "right"] * 3
+    assert repr(table).splitlines()[2] == "20  2a4eb32f          –     12 ± 1"
