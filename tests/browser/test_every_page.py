@@ -34,7 +34,7 @@ def test_links_and_citations_lead_somewhere(open_page, page_name):
     addresses = tab.locator("a[href]").evaluate_all("(all) => all.map((link) => link.href)")
     assert addresses
     assert [address for address in set(addresses) if not leads_somewhere(address)] == []
-    assert not re.findall(MYST, tab.locator("article").first.inner_text(), re.M)
+    assert not re.findall(MYST, tab.locator("main").inner_text(), re.M)
 
 
 def test_the_download_is_a_notebook_in_plain_markdown(open_page, page_name):
