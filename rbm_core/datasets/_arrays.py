@@ -16,6 +16,10 @@ from rbm_core.memory import check_memory
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
+_PICKLED = (
+    "it holds pickled Python objects, which are never loaded because they can run code. "
+    "Save a rectangular array of numbers, or a sparse one with scipy.sparse.save_npz."
+)
 _SMALLER = "Save a part of it, or save it as bytes or booleans."
 
 
@@ -48,14 +52,6 @@ def _npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
     return shape, dtype
 
 
-def _refuse_objects(dtype: np.dtype[Any]) -> None:
-    if dtype.hasobject:
-        raise ValueError(
-            "it holds pickled Python objects, which are never loaded because they can run code. "
-            "Save a rectangular array of numbers, or a sparse one with scipy.sparse.save_npz."
-        )
-
-
 def read_npy(path: Path, key: str | None) -> Any:
     """Map the array, so that a file of floats need not fit in memory."""
     if key is not None:
@@ -67,7 +63,7 @@ def read_npy(path: Path, key: str | None) -> Any:
             return np.load(path, mmap_mode="r", allow_pickle=False)
     except ValueError as error:
         raise OSError(error) from None
-    return _refuse_objects(dtype)
+    raise ValueError(_PICKLED)
 
 
 def read_npz(path: Path, key: str | None) -> Any:
@@ -84,7 +80,8 @@ def read_npz(path: Path, key: str | None) -> Any:
                 headers[member.removesuffix(".npy")] = _npy_header(stream)
         name = _choose({name: shape for name, (shape, _) in headers.items()}, key)
         shape, dtype = headers[name]
-        _refuse_objects(dtype)
+        if dtype.hasobject:
+            raise ValueError(_PICKLED)
         check_memory(math.prod(shape) * dtype.itemsize, f"Reading {path}", _SMALLER)
         return archive[name]
 
@@ -110,7 +107,7 @@ def read_mat(path: Path, key: str | None) -> Any:
         listed = matlab.whosmat(path)
         size = sum(math.prod(shape) for _, shape, kind in listed if kind in _MATLAB_NUMBERS[:2])
         check_memory(8 * size, f"Reading {path}", _SMALLER)
-        variables = dict(_matlab_variables(matlab.loadmat(path)))
+        variables = dict(_matlab_variables(matlab.loadmat(path, spmatrix=False)))
     except (matlab.MatReadError, ValueError, TypeError, IndexError, NotImplementedError) as error:
         raise OSError(error) from None
     return variables[_choose({name: value.shape for name, value in variables.items()}, key)]

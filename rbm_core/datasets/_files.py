@@ -1,9 +1,8 @@
 """One call that reads a user's data file, whatever its format."""
 
 import dataclasses
-import errno
-import os
 import re
+import stat
 import struct
 import zipfile
 import zlib
@@ -53,9 +52,8 @@ def read(
     """
     file = Path(path)
     dropped: list[str | int] = [drop] if isinstance(drop, str | int) else list(drop)
-    if not file.is_file():
-        code = errno.EISDIR if file.is_dir() else errno.ENOENT
-        raise OSError(code, os.strerror(code), str(path))
+    if not stat.S_ISREG(file.stat().st_mode):
+        raise OSError(f"{path} is a folder or a pipe. Name a file that holds the data.")
     name = file.name.lower()
     reader = next((one for ending, one in _READERS.items() if re.search(ending, name)), None)
     try:

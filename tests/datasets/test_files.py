@@ -3,17 +3,18 @@ import pickle
 import struct
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rbm_core.binary import as_binary
-from rbm_core.datasets import read
+from rbm_core.datasets import _values, read
 
 BITS = (np.random.default_rng(0).random((12, 5)) < 0.4).astype(int)
 NAMES = list("abcde")
@@ -73,6 +74,38 @@ def test_pandas_files_are_read_rightly_or_refused(tmp_path_factory, n, width, se
     np.testing.assert_array_equal(data, bits)
 
 
+CELLS = [("0", "1"), ("0.0", "1.0"), ("-1", "1"), ("False", "True"), ("0", "300"), ("0.1", "1e3")]
+ODD_CELLS = ["", "2", "0.5", " 1", '"1"', "1 1", "1True", "nan", "#", "1,5", '"a\nb"', "9" * 12]
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(CELLS),
+    st.sampled_from(",; \t"),
+    st.booleans(),
+    st.sampled_from(["\n", "\r\n", "\n\n", ";\n"]),
+    st.dictionaries(st.integers(10, 59), st.sampled_from(ODD_CELLS), max_size=1),
+    st.sampled_from([1, 30, 1000]),
+)
+def test_the_quick_ways_read_as_the_slow_one(tmp_path, cells, sep, index, ending, odd, block):
+    table = np.array(cells, object)[BITS]
+    table.flat[list(odd)] = list(odd.values())
+    rows = ([f"row{number}"] * index + list(row) for number, row in enumerate(table))
+    path = text_file(tmp_path, "".join(sep.join(row) + ending for row in rows))
+
+    def outcome():
+        try:
+            data = read(path)
+        except ValueError as error:
+            return str(error)
+        return data.values.tolist(), list(data.lines), data.notes
+
+    with mock.patch.object(_values._Reader, "read", _values._Reader._by_cell):
+        expected = outcome()
+    with mock.patch.object(_values, "_BLOCK_CHARACTERS", block):
+        assert outcome() == expected
+
+
 def test_names_are_kept_and_a_dropped_index_is_reported(tmp_path):
     data = read(text_file(tmp_path, FRAME.to_csv()))
     assert as_binary(data).columns == NAMES
@@ -103,6 +136,10 @@ def test_two_columns_that_start_0_1_need_to_be_told(tmp_path):
         ("0;1,250\n0;3\n1;0\n", "decimals or thousands"),
         (NAMED.encode("utf-16"), "not UTF-8"),
         (pickle.dumps(BITS), "pickles are never loaded"),
+        (NAMED + "1,0,1True,1,1\n", "line 14, column 3.*'1True'"),
+        (NAMED + "1,0,inf,1,1\n", "line 14, column 3.*missing"),
+        (FRAME.assign(a=np.nan).to_csv(index=False, na_rep="nan"), "line 2, column 1.*missing"),
+        (NAMED + '1,0,1,0,"1\n' + CLEAN, "line 14.*quote left open"),
         ("a,b,c\n", "no rows of numbers"),
         ("\n\n", "empty"),
     ],

@@ -1,0 +1,146 @@
+"""The values of a text table, a block of lines at a time.
+
+`_by_cell` defines how a block is read, and words its faults. `_by_bytes` and `_by_numpy` give the
+same result many times sooner, for a block with nothing odd in it.
+"""
+
+import contextlib
+import io
+import itertools
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rbm_core.datasets._cells import WORDS, Numbers, filled_width, open_text, split
+from rbm_core.datasets._layout import Layout
+from rbm_core.memory import check_memory
+
+_BLOCK_CHARACTERS = 1 << 18
+
+
+class Block(NamedTuple):
+    """Some rows of the table."""
+
+    values: NDArray[Any]  # NaN for what is no number
+    lines: NDArray[np.int64]  # the line of each row
+    labels: list[str]  # those of the rows' first cells that are no number
+
+
+def compact(values: NDArray[Any]) -> NDArray[Any]:
+    """Return the values as bytes or in single precision, if that holds them exactly."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        if ((smaller := values.astype(np.int8, copy=False)) == values).all():
+            return smaller
+        smaller = values.astype(np.float32, copy=False)
+    return smaller if ((smaller == values) | np.isnan(smaller)).all() else values
+
+
+class _Reader:
+    def __init__(self, layout: Layout) -> None:
+        self.separator, self.width, self.numbers = layout.separator, layout.width, Numbers()
+        first = layout.samples[0][1]
+        self.text_columns = [i for i, cell in enumerate(first) if self.numbers.is_text(cell)]
+        # The spaces keep a misprint such as "1True" from becoming a number.
+        spellings = set().union(*(cells[:100] for _, cells in layout.samples))
+        self.respellings = {c: f" {WORDS[c.lower()]} " for c in spellings if c.lower() in WORDS}
+        if self.numbers.comma_is_decimal and self.separator != ",":
+            self.respellings[","] = "."
+        ending = self.separator * (len(first) - self.width) + "\n"
+        if ending != "\n":
+            self.respellings[ending] = "\n"
+        zero, one = (digit + first[0][1:] for digit in "01")  # as in "0", or "0.000e+00"
+        has_bits = zero.isascii() and (Numbers()[zero], Numbers()[one]) == (0, 1)
+        self.zeros = (self.separator.join([zero] * self.width) + ending).encode() * has_bits
+        self.stride = len(zero) + 1
+
+    def _by_bytes(self, text: str) -> NDArray[np.int8] | None:
+        """Read lines that differ from a line of zeros only by having 1 for some of them."""
+        if not self.zeros or len(text) % len(self.zeros) or not text.isascii():
+            return None
+        lines = np.frombuffer(text.encode(), np.uint8).reshape(-1, len(self.zeros))
+        changes = lines ^ np.frombuffer(self.zeros, np.uint8)
+        bits = changes[:, : self.width * self.stride : self.stride].copy()
+        is_plain = bits.max() <= 1 and np.count_nonzero(bits) == np.count_nonzero(changes)
+        return bits.view(np.int8) if is_plain else None
+
+    def _by_numpy(self, text: str, first_line: int) -> Block | None:
+        """Read full rows and empty lines."""
+        for spelling, plain in self.respellings.items():
+            text = text.replace(spelling, plain)
+        if text.isspace() or any(mark in text for mark in "#`\0"):
+            return None
+        lines, labels = text.split("\n")[:-1], []
+
+        def first_cell(cell: str) -> float:
+            if math.isnan(value := self.numbers[cell]):
+                labels.append(cell.strip())
+            return value
+
+        options: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
+        options["delimiter"] = self.separator.strip(" ") or None
+        options["converters"] = {
+            column: self.numbers.__getitem__ if column else first_cell
+            for column in self.text_columns
+        }
+        for dtype in [float] if self.text_columns else [np.int32, float]:
+            with contextlib.suppress(ValueError):
+                values = np.loadtxt(lines, dtype, **options)
+                where = np.arange(len(lines))
+                if len(values) < len(lines):
+                    where = np.flatnonzero(np.fromiter(map(bool, lines), bool))
+                if values.shape == (len(where), self.width) and not np.isinf(values).any():
+                    return Block(compact(values), first_line + where, labels)
+        return None
+
+    def _by_cell(self, text: str, first_line: int) -> Block:
+        lines, labels = [], []
+
+        def rows() -> Iterator[list[str]]:
+            for line, cells in split(io.StringIO(text), self.separator, first_line):
+                if len(cells) < self.width or filled_width(cells) > self.width:
+                    raise ValueError(
+                        f"line {line} has {filled_width(cells)} values, but the table has "
+                        f"{self.width} columns. Rows must have the same length: complete or "
+                        "delete that line."
+                    )
+                lines.append(line)
+                if math.isnan(self.numbers[cells[0]]):
+                    labels.append(cells[0].strip())
+                yield cells[: self.width]
+
+        flat = map(self.numbers.__getitem__, itertools.chain.from_iterable(rows()))
+        values = np.fromiter(flat, float).reshape(-1, self.width)
+        return Block(compact(values), np.array(lines, np.int64), labels)
+
+    def read(self, text: str, first_line: int) -> Block:
+        if (bits := self._by_bytes(text)) is not None:
+            return Block(bits, first_line + np.arange(len(bits)), [])
+        return self._by_numpy(text, first_line) or self._by_cell(text, first_line)
+
+
+def read_blocks(path: Path, layout: Layout) -> list[Block]:
+    """Return the rows from the first sample on."""
+    reader, blocks, line = _Reader(layout), [], layout.samples[0][0]
+    with open_text(path) as file:
+        for _ in range(line - 1):
+            file.readline()
+        while text := file.read(_BLOCK_CHARACTERS) + file.readline():
+            if '"' in text and text.count('"') % 2:  # a cell may go on in the next line
+                text += file.read()
+            text += "" if text.endswith("\n") else "\n"
+            blocks.append(reader.read(text, line))
+            if len(blocks) == 1:  # the blocks, their kept columns, and the table made of those
+                size = 3 * blocks[0].values.nbytes * path.stat().st_size / len(text)
+                check_memory(size, f"Reading {path}", "Save it as a .npy file of bytes.")
+            # str.count would take longer than `_by_bytes` does.
+            line += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
+    if reader.numbers.comma_in_doubt and not reader.numbers.comma_is_decimal:
+        raise ValueError(
+            f"the comma in {reader.numbers.comma_in_doubt!r} could mark decimals or thousands. "
+            "Save the numbers with a decimal point and no thousands separator."
+        )
+    return blocks
