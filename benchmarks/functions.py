@@ -11,6 +11,7 @@ from timing import Case, table
 
 TOPICS = [
     "analysis",
+    "replica",
 ]
 
 

@@ -22,6 +22,7 @@ FIELDS = [-0.55, -0.45, -0.4, -0.35, -0.3, -0.26] + [
     -0.1725 if step == 17 else -step / 100 for step in range(24, 4, -1)
 ]
 FRACTIONS = np.linspace(0, 1, 33)[1:] ** 2  # of the ℓ axis; e_ℓ bends most near 0
+FEWEST_POINTS = 10
 COLUMNS = ["shape", "ground", "ell", "m", "q", "r", "energy", "glass", "span"]
 
 
@@ -35,10 +36,19 @@ def _record(alpha: float, theta: float, g: float, p_tilde: ArrayLike | None) -> 
         values = [state.m_tilde, state.q, state.r, state.energy] if state else [math.nan] * 4
     # The axis follows the field, and the other sliders only when the curve would not suit it.
     span = 1.5 * 2 ** math.ceil(math.log2(max(1, 0.04 / g**2, phase.ell_star or 0)))
+
+    def solve(ell: float) -> theory.Solution | None:
+        return theory.solve_sparse(ell, alpha, theta, g, p_tilde)
+
     for scale in span / 4.0 ** np.arange(5):
-        energies = theory.energy_curve(scale * FRACTIONS, alpha, theta, g, p_tilde)
-        if phase.name == "empty" or np.isfinite(energies).sum() >= 10:
+        if phase.name == "empty" or solve(scale * FRACTIONS[FEWEST_POINTS - 1]):
             break
+    # The curve ends at its first fold, and finding that there is no state is the costly answer.
+    energies = np.full(len(FRACTIONS), math.nan)
+    for index, ell in enumerate(scale * FRACTIONS):
+        if not (state := solve(ell)):
+            break
+        energies[index] = state.energy
     return [
         theory.PHASES.index(phase.name),
         theory.PHASES.index(phase.ground_state),

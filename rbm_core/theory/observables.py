@@ -1,23 +1,31 @@
 """Predictions built on a solution: distances between states, and fluctuations (Fig. 4b-d)."""
 
+import functools
 import math
 
 import numpy as np
 
-from rbm_core.theory.equations import FROZEN, tails
-from rbm_core.theory.sites import Array, overlap_law, overlaps
+from rbm_core._jit import jit
+from rbm_core.theory.equations import FROZEN, Model, Sites, tails
+from rbm_core.theory.sites import Array, overlap_law
 from rbm_core.theory.solutions import Solution, checked, solve_problem
 
 
-def _inputs(solution: Solution, w: Array) -> tuple[Array, Array]:
-    """The mean input u (K, len(w)) of a visible unit, and its crosstalk σ (K, 1)."""
-    if not isinstance(solution, Solution) or not solution.ell:
-        raise ValueError(f"a magnetised solution is needed, not {solution!r}")
+def _scaled_inputs(solution: Solution, reach: int) -> Array:
+    """u/σ of a visible unit, shape (K, 2 reach + 1) for W = -reach..reach."""
     problem, x = solution.problem, solution.problem.sparsity.x[:, None]
+    w = np.arange(-reach, reach + 1.0)
     share = np.where(w >= problem.branch, problem.echo_on, problem.echo_off)
-    u = problem.g + (solution.m_tilde - problem.epsilon) * w / 2
-    sigma = np.sqrt(solution.alpha * x * solution.r / (problem.p or 1))
-    return u + share * solution.alpha * solution.B * x, np.maximum(sigma, 1e-100)
+    u = problem.g + (solution.m_tilde - problem.epsilon) / 2 * w
+    noise = max(solution.alpha * solution.r / (problem.p or 1), 1e-100)
+    return (u + share * (solution.alpha * solution.B * x)) / np.sqrt(noise * x)
+
+
+@functools.cache
+def _quadrature() -> tuple[Array, Array]:
+    from scipy.special import roots_sh_legendre
+
+    return roots_sh_legendre(96)
 
 
 def distance(solution: Solution, delta_ell: float) -> float:
@@ -26,27 +34,31 @@ def distance(solution: Solution, delta_ell: float) -> float:
     Both states live in one machine, so the correlation ρ of their crosstalk is self-consistent;
     the smallest solution is used. At finite p, δℓ is p times a whole number of hidden units.
     """
-    from scipy.special import ndtr, roots_sh_legendre
+    from scipy.special import ndtr
 
-    _inputs(solution, np.zeros(1))
+    if not isinstance(solution, Solution) or not solution.ell:
+        raise ValueError(f"a magnetised solution is needed, not {solution!r}")
     sparsity, ell, _, theta, p = solution.problem[:5]
     delta_ell = min(checked("delta_ell", delta_ell, 0, ell * (1 + 1e-12)), ell)
     if p and abs(delta_ell / p - round(delta_ell / p)) > 1e-6:
         raise ValueError(f"delta_ell must be a multiple of p = {p:g}, not {delta_ell}")
     shared, own = overlap_law(sparsity, ell - delta_ell, p), overlap_law(sparsity, delta_ell, p)
-    spread = np.zeros((len(own), shared.shape[1], shared.shape[1] + own.shape[1] - 1))
-    for column in range(shared.shape[1]):
-        spread[:, column, column : column + own.shape[1]] = own
-    pairs = (spread * (sparsity.share[:, None] * shared)[..., None]).swapaxes(1, 2) @ spread
-    u, sigma = _inputs(solution, overlaps(spread[:, 0]))
-    z = u / sigma
-    differ = np.einsum("kij,ki,kj->k", pairs, ndtr(z), ndtr(-z))  # P(on, off) if ρ = 0
+    shared *= sparsity.share[:, None]
+    z = _scaled_inputs(solution, shared.shape[1] // 2 + own.shape[1] // 2)
+    # Given the shared votes, and if ρ = 0, the two states choose independently.
+    on = np.array([np.correlate(*rows) for rows in zip(ndtr(z), own, strict=True)])
+    differ = (shared * on * (1 - on)).sum(axis=1)
+    free = np.abs(z) < FROZEN
+    if not free.any():
+        return max(0.0, 2 * float(differ.sum()))
 
     # Price's theorem turns both Gaussian pair averages into integrals over arcsin(correlation).
-    nodes, node_weights = roots_sh_legendre(96)
-    free = np.abs(z) < FROZEN
+    nodes, node_weights = _quadrature()
     k, i, j = np.nonzero(free[:, :, None] & free[:, None, :])
-    first, second, weight = z[k, i, None], z[k, j, None], pairs[k, i, j]
+    first, second = z[k, i, None], z[k, j, None]
+    padded = np.pad(own, ((0, 0), (shared.shape[1] - 1,) * 2))
+    given_shared = np.lib.stride_tricks.sliding_window_view(padded, shared.shape[1], axis=1)
+    weight = (shared[k] * given_shared[k, i] * given_shared[k, j]).sum(axis=1)
     t = theta / math.sqrt(solution.q)
     log_h0, log_h2, _, h1_h2 = tails(t)
     rho, agree = 0.0, np.zeros(len(k))
@@ -98,17 +110,28 @@ def m_tilde_spread(solution: Solution, n_visible: int, temperature_tilde: float 
     to the L features. Units are taken as independent, each on with probability
     sigmoid(u_i p/T) at the zero-temperature input u_i: this holds for T ≪ p and weak crosstalk.
     """
-    from scipy.special import expit
-
     _require_sparse(solution, n_visible, temperature_tilde)
-    sparsity, ell = solution.problem.sparsity, solution.ell
-    law = overlap_law(sparsity, ell)
-    w = overlaps(np.pad(law, ((0, 0), (1, 1))))
-    u, _ = _inputs(solution, w)
-    signed = w * (2 * expit(u / max(temperature_tilde, 1e-100)) - 1)
-    count = ell * sparsity.x  # mean and variance of the Poisson number K
-    mean = (law * signed[:, 1:-1]).sum(axis=1)
-    covariance = count * ((law * (signed[:, 2:] + signed[:, :-2]) / 2).sum(axis=1) - mean)
-    m = sparsity.share @ mean / ell
-    variance = count - mean**2 - 2 * m * covariance + m**2 * count
-    return math.sqrt(max(sparsity.share @ variance, 0.0) / n_visible) / ell
+    m, echo = solution.m_tilde, solution.alpha * solution.B
+    variance = _site_variance(*solution.problem.arguments(), m, echo, float(temperature_tilde))
+    return math.sqrt(max(variance, 0.0) / n_visible) / solution.ell
+
+
+@jit()
+def _site_variance(sites: Sites, model: Model, m: float, beta: float, temperature: float) -> float:
+    """Var[(2v - 1) W - m̃ K] at fixed x, averaged over x. K is Poisson, of mean ℓx."""
+    xs, share, law = sites
+    ell, g = model[:2]
+    measured = square = covariance = 0.0
+    for i in range(len(xs)):
+        mean = shifted = below = here = 0.0
+        for j in range(-1, law.shape[1] + 1):
+            w = j - law.shape[1] // 2
+            above = w * math.tanh((2 * g + m * w + beta * xs[i]) / (4 * max(temperature, 1e-100)))
+            if j >= 1:
+                mean += law[i, j - 1] * here
+                shifted += law[i, j - 1] * (above + below) / 2  # with one more weight
+            below, here = here, above
+        measured += share[i] * mean / ell
+        square += share[i] * mean**2
+        covariance += share[i] * ell * xs[i] * (shifted - mean)
+    return ell * (1 + measured**2) - square - 2 * measured * covariance

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rbm_core._jit import jit
+
 Array = NDArray[np.float64]
 
 MAX_NODES = 32
@@ -26,61 +28,101 @@ class Sparsity:
     largest: float
 
 
+HOMOGENEOUS = Sparsity(np.ones(1), np.ones(1), 1.0)
+
+
 def sparsity_of(p_tilde: ArrayLike | None) -> Sparsity:
     """The law of equally weighted values p_i/p. ``None`` is the homogeneous law."""
-    values = np.asarray([1.0] if p_tilde is None else p_tilde, dtype=np.float64)
-    if values.ndim != 1 or not values.size or not (np.isfinite(values) & (values >= 0)).all():
-        raise ValueError("p_tilde must be a list of finite, non-negative values p_i/p")
-    if abs(values.mean() - 1) > 1e-4:
-        raise ValueError(f"p_tilde must have mean 1, not {values.mean():g}: divide by its mean")
-    return _tabulate(values.tobytes())
+    if p_tilde is None:
+        return HOMOGENEOUS
+    values = np.asarray(p_tilde, dtype=np.float64)
+    return tabulate(values.tobytes(), values.shape)
 
 
 @functools.lru_cache(maxsize=16)
-def _tabulate(packed: bytes) -> Sparsity:
+def tabulate(packed: bytes, shape: tuple[int, ...]) -> Sparsity:
+    """Check the values, and merge them into at most MAX_NODES."""
     values = np.frombuffer(packed)
-    x, counts = np.unique((values / values.mean()).round(12), return_counts=True)
-    share, largest = counts / counts.sum(), float(x[-1])
-    if len(x) > MAX_NODES:
-        roots, share = _gauss_rule(np.sqrt(x), share)
-        x = roots**2
+    if len(shape) != 1 or not values.size or not 0 <= values.min() <= values.max() < math.inf:
+        raise ValueError("p_tilde must be a list of finite, non-negative values p_i/p")
+    if abs((mean := values.mean()) - 1) > 1e-4:
+        raise ValueError(f"p_tilde must have mean 1, not {mean:g}: divide by its mean")
+    x, counts = np.unique((values / mean).round(12), return_counts=True)
+    share, largest = counts / len(values), float(x[-1])
+    if len(x) > MAX_NODES:  # Golub-Welsch: the law of √x with the same first 2 MAX_NODES moments
+        roots, modes = np.linalg.eigh(_jacobi_matrix(np.sqrt(x), share))
+        x, share = roots**2, modes[0] ** 2
     return Sparsity(np.maximum(x, 1e-100), share, largest)
 
 
-def _gauss_rule(points: Array, share: Array) -> tuple[Array, Array]:
-    """The law on MAX_NODES points with the same first 2 MAX_NODES moments (Golub-Welsch)."""
-    basis = np.zeros((MAX_NODES, len(points)))
-    vector = np.sqrt(share)
-    for row in basis:
-        for _ in range(2):  # Gram-Schmidt loses orthogonality unless it is repeated
-            vector = vector - (basis @ vector) @ basis
-        row[:] = vector / np.linalg.norm(vector)
-        vector = points * row
-    nodes, modes = np.linalg.eigh((basis * points) @ basis.T)
-    return nodes, modes[0] ** 2
+@jit(reorder=True)
+def _jacobi_matrix(points: Array, share: Array) -> Array:
+    """Multiplication by ``points``, in the basis of their orthonormal polynomials (Lanczos)."""
+    basis, matrix = np.empty((MAX_NODES + 1, len(points))), np.zeros((MAX_NODES, MAX_NODES))
+    for i in range(len(points)):
+        basis[0, i] = math.sqrt(share[i])
+    for k in range(MAX_NODES):
+        new = basis[k + 1]
+        for i in range(len(points)):
+            new[i] = points[i] * basis[k, i]
+        # The recurrence's two terms, then every row once more, or rounding errors would grow.
+        for back in range(-min(k + 1, 2), k + 1):
+            j = k + 1 + back if back < 0 else back
+            overlap = _dot(basis[j], new)
+            matrix[k, j] += overlap
+            for i in range(len(points)):
+                new[i] -= overlap * basis[j, i]
+        scale = 1 / math.sqrt(_dot(new, new))
+        for i in range(len(points)):
+            new[i] *= scale
+    return matrix  # its lower triangle, which is all that eigh reads
 
 
-@functools.lru_cache(maxsize=128)
+@jit(reorder=True)
+def _dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
 def overlap_law(sparsity: Sparsity, ell: float, p: float = 0.0) -> Array:
     """P(W | x) for ℓ = Lp, shape (K, 2n + 1) for W = -n..n. At p = 0 it is the Skellam law."""
-    variance = ell * sparsity.largest
-    if variance > MAX_VARIANCE:
+    if ell * sparsity.largest > MAX_VARIANCE:
         raise ValueError(f"ell = L p times the largest p_tilde must be at most {MAX_VARIANCE:g}")
-    reach = math.ceil(9 * math.sqrt(variance)) + 15
-    angles = np.arange(reach + 1) * (np.pi / reach)
-    decay = np.outer(sparsity.x, 2 * np.sin(angles / 2) ** 2)
-    # The characteristic function minus 1, so that rounding errors shrink with ℓ.
-    if p == 0:
-        spectrum = np.expm1(-ell * decay)
-    else:
-        units, step = round(ell / p), p * decay
-        gentle = np.expm1(units * np.log1p(-np.minimum(step, 0.5)))
-        spectrum = np.where(step < 0.5, gentle, (1 - step) ** units - 1)
-    half = np.fft.irfft(spectrum)[:, :reach]
-    half[:, 0] += 1
-    half[half < 2e-15 * min(1, ell)] = 0
-    half = half[:, : np.flatnonzero(half.any(axis=0))[-1] + 1]
-    return np.concatenate([half[:, :0:-1], half], axis=1)
+    return _overlap_law(sparsity.x, float(ell), float(p))
+
+
+@jit()
+def _overlap_law(xs: Array, ell: float, p: float) -> Array:
+    """Differentiating the generating function (1 - px + px (z + 1/z)/2)^L gives
+
+        (ℓ - (W - 1) p) P(W - 1) = 2 W (1/x - p) P(W) + (ℓ + (W + 1) p) P(W + 1).
+
+    No term is negative, so the ratios P(W)/P(W - 1) can be run down from far out in the tail.
+    """
+    reach, most = int(9 * math.sqrt(ell * xs[-1])) + 16, ell / p + 0.5 if p else math.inf
+    half, width = np.zeros((len(xs), reach + 1)), 0
+    for i in range(len(xs)):
+        idle, ratio = max(1 - p * xs[i], 1e-30), 0.0
+        top = int(min(9 * math.sqrt(ell * xs[i] / idle) + 16, most))
+        for w in range(top, 0, -1):
+            ratio = (ell - (w - 1) * p) / (2 * w * idle / xs[i] + (ell + (w + 1) * p) * ratio)
+            half[i, min(w, reach)] = ratio
+        half[i, 0] = total = 1.0
+        for w in range(1, reach + 1):
+            half[i, w] *= half[i, w - 1]
+            total += 2 * half[i, w]
+        for w in range(reach + 1):
+            if half[i, w] < 2e-15 * min(1.0, ell) * total:
+                half[i, w] = 0.0
+            elif half[i, w] > 0:
+                half[i, w], width = half[i, w] / total, max(width, w)
+    law = np.empty((len(xs), 2 * width + 1))
+    for i in range(len(xs)):
+        for w in range(-width, width + 1):
+            law[i, width + w] = half[i, abs(w)]
+    return law
 
 
 def overlaps(law: Array) -> Array:

@@ -64,7 +64,7 @@ class Solution:
 
 def checked(name: str, value: float, low: float = -1e100, high: float = 1e100) -> float:
     """``value`` as a float, if it is a number in [low, high]."""
-    if not isinstance(value, numbers.Real):
+    if not isinstance(value, (float, int, numbers.Real)):  # the last alone is slow
         raise TypeError(f"{name} must be one real number, not {value!r}")
     if not low <= value <= high:
         raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value}")

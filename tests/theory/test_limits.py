@@ -1,5 +1,6 @@
 """The solver against closed forms, quadrature, plain iteration and simulation."""
 
+import functools
 import math
 
 import numpy as np
@@ -113,6 +114,14 @@ def test_gaussian_tails(t):
     assert equations.tails(float(t))[:2] == pytest.approx((log_tail(0), log_tail(2)), abs=1e-10)
 
 
+@pytest.mark.parametrize("p", [1e-3, 0.3, 0.9, 1 - 1e-6, 1])
+@pytest.mark.parametrize("L", [1, 2, 7, 400, 401])
+def test_the_law_of_the_votes_is_a_repeated_convolution(L, p):
+    expected = functools.reduce(np.convolve, [[p / 2, 1 - p, p / 2]] * L)
+    (law,) = sites.overlap_law(sites.sparsity_of(None), L * p, p)
+    np.testing.assert_allclose(np.pad(law, L - len(law) // 2), expected, rtol=1e-9, atol=3e-15)
+
+
 def test_many_values_of_p_tilde_lose_nothing():
     values = np.random.default_rng(0).gamma(0.7, size=784)
     values /= values.mean()
@@ -199,6 +208,8 @@ def test_unrelated_states_are_closer_when_sparsity_is_heterogeneous():
         ({"g": [0.1]}, "one real number"),
         ({"p_tilde": [1, 2]}, "mean 1"),
         ({"p_tilde": [-1, 3]}, "non-negative"),
+        ({"p_tilde": [1, math.nan]}, "finite"),
+        ({"p_tilde": [[1, 1]]}, "a list"),
         ({"p_tilde": [0, 2], "p": 0.6}, "above 1"),
         ({"hidden": "bernoulli"}, "covers"),
         ({"hidden": "linear"}, "no threshold"),
