@@ -1,5 +1,5 @@
 """``python -m rbm_core``, the same as ``rbm-core``."""
 
-from rbm_core.app.cli import main
+from rbm_core.app.cli import program
 
-raise SystemExit(main())
+raise SystemExit(program())

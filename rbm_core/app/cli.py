@@ -1,6 +1,7 @@
 """The ``rbm-core`` command. Exit codes: 0 done, 1 failed, 2 wrong usage, 130 interrupted."""
 
 import argparse
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -45,3 +46,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("rbm-core: interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def program() -> int:
+    """Run `main` as a process of its own."""
+    # Searching numba's many lasting objects for garbage, while they load and again at the exit,
+    # would be a quarter of a short command.
+    gc.set_threshold(100_000)
+    code = main()
+    gc.freeze()
+    return code

@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> None:
     data = files.read_data(args, args.data)
     validation = args.validation and files.read_data(args, args.validation)
 
-    from rbm_core.binary import as_binary, as_columns
+    from rbm_core.binary import as_binary, as_columns, column_means
     from rbm_core.diagnosis import relative_loss
     from rbm_core.training import DivergenceError, api, fit
 
@@ -86,7 +86,7 @@ def run(args: argparse.Namespace) -> None:
     settings = api.choose_settings(binary.rows, hidden=args.hidden, seed=args.seed, **given)
     if args.samples is None:
         _check_orientation(args.data, data.values.shape)
-    ones = binary.rows.mean()
+    ones = column_means(binary.rows).mean()
     if ones in (0, 1):
         cause = "" if args.threshold is None else f" at --threshold {args.threshold:g}"
         raise CommandError(f"Every value of {args.data} is {ones:g}{cause}: nothing to learn.")
