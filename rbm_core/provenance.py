@@ -1,5 +1,6 @@
 """What a stored result records of its origin."""
 
+import shutil
 import subprocess
 from importlib.metadata import version
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 def current_commit() -> str | None:
     """Return the checkout's commit, marked if the code differs from it; None if installed."""
     root = Path(__file__).parents[1]
-    if not (root / ".git").exists():
+    if not ((root / ".git").exists() and shutil.which("git")):
         return None
     command = ["git", "describe", "--always", "--dirty", "--exclude=*", "--abbrev=12"]
     found = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)

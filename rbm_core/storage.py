@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import secrets
+import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -26,6 +27,8 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
     try:
         with partial.open("xb") as file:
+            if target.exists():  # a private file stays private
+                shutil.copymode(target, partial)
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -32,6 +32,12 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_private_file_stays_private(tmp_path):
+    (path := tmp_path / "model.npz").touch(0o600)
+    exact.small_machine("relu").save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
 def test_files_that_are_not_whole_models_of_a_known_version(tmp_path):
     path = tmp_path / "model.npz"
     exact.small_machine("relu").save(path)
