@@ -26,11 +26,12 @@ class Cache:
     """Files named by a digest of the data and of all the settings that decide their content."""
 
     def __init__(self, folder: storage.PathLike, data: BinaryData, how: Measurement) -> None:
-        self._folder, self._data, self._how = (
-            Path(folder).resolve(),
-            fingerprint(data.rows),
-            asdict(how),
-        )
+        self._folder = Path(folder).resolve()
+        self._data, self._how = fingerprint(data.rows), asdict(how)
+        # The same bits are the same machines, but the sweep that made them may have had other
+        # column names, or another threshold.
+        self.coding = {name: getattr(data, name) for name in ("threshold", "coding", "columns")}
+        self.coding["image_shape"] = data.image_shape and list(data.image_shape)
         for part in ("machines", "rows", "checkpoints"):
             (self._folder / part).mkdir(parents=True, exist_ok=True)
 

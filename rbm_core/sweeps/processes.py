@@ -1,7 +1,8 @@
 """Workers on this computer.
 
 Each is a process of its own, so one that dies takes only its job with it, which is not so in a
-ProcessPoolExecutor. Nor do they import the caller's script, which thus needs no main guard.
+ProcessPoolExecutor. They do not import the caller's script, which thus needs no main guard. And
+they stop when the sweep is killed, which loky's do not.
 """
 
 import contextlib

@@ -1,15 +1,15 @@
 """The outcome of a sweep."""
 
 import csv
+import io
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..model import RBM
-from ..storage import PathLike
+from ..storage import PathLike, replacing
 from ..training import Settings
 from .cache import Cache, read
 from .job import PROTOCOL
@@ -49,7 +49,8 @@ class Sweep:
 
     def model(self, index: int) -> RBM:
         """Load the machine of a row. Its ``metadata["provenance"]`` says how it was made."""
-        return RBM.from_dict(read(self._cache.machine(self.machines[index]))["model"])
+        rbm = RBM.from_dict(read(self._cache.machine(self.machines[index]))["model"])
+        return rbm.replace(metadata={**rbm.metadata, **self._cache.coding})
 
     def history(self, index: int) -> dict[str, NDArray[Any]]:
         """Load the training history of a row's machine, as in `TrainingRun`."""
@@ -64,7 +65,9 @@ class Sweep:
 
     def to_csv(self, path: PathLike) -> None:
         """Write the rows under a header."""
-        with Path(path).open("w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, list(self.rows[0] if self.rows else PROTOCOL))
-            writer.writeheader()
-            writer.writerows(self.rows)
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(self.rows[0] if self.rows else PROTOCOL))
+        writer.writeheader()
+        writer.writerows(self.rows)
+        with replacing(path) as file:
+            file.write(text.getvalue().encode())

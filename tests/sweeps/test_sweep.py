@@ -99,6 +99,14 @@ def test_only_what_the_cache_lacks_is_done(reference, cache, steps, bars, tiny, 
     assert other_data.rows != result.rows[:1]
 
 
+def test_a_cached_machine_takes_the_coding_of_the_data(reference, cache, steps, bars, options):
+    grey = 200 * bars.reshape(-1, 3, 6)
+    rbm = rc.sweep(grey, reference[0].machines, cache, threshold=128, **options).model(0)
+    assert steps == []
+    assert rbm.metadata["image_shape"] == [3, 6]
+    np.testing.assert_array_equal(rbm.encode(grey), bars)
+
+
 def test_side_by_side_gives_the_same_table(reference, steps, bars, options, tmp_path):
     result, _ = reference
     assert rc.sweep(bars, result.machines, tmp_path, side_by_side=8, **options).rows == result.rows
@@ -223,10 +231,18 @@ def test_the_command_writes_what_succeeded(steps, bars, tmp_path, monkeypatch, c
     table = np.genfromtxt("sweep-cache/table.csv", delimiter=",", names=True)
     assert (table["n_hidden"], table["penalty"]) == (4, 0)
     assert table["ell"] == table["L_hat"] * table["p_hat"]
+    assert main(["sweep", "bars.npy", *grid.split()[:-1]]) == 0  # replaces its own table
 
 
 @pytest.mark.parametrize(
-    "argv", ["", "--grid book --seed 1", "--seed 1 -o data.npy", "--seed 1 -o nowhere/table.csv"]
+    "argv",
+    [
+        "",
+        "--grid book --seed 1",
+        "--seed 1 -o data.npy",
+        "--seed 1 -o nowhere/table.csv",
+        "--seed 1 --threshold 128",
+    ],
 )
 def test_the_command_refuses_before_it_trains(argv, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -234,8 +250,10 @@ def test_the_command_refuses_before_it_trains(argv, tmp_path, monkeypatch):
     assert not any(tmp_path.iterdir())
 
 
-def test_the_command_keeps_a_table_that_it_was_not_told_to_replace(tmp_path, capsys):
-    (tmp_path / "mine.csv").write_text("mine")
-    assert main(["sweep", "--seed", "1", "-o", str(tmp_path / "mine.csv")]) == 1
+@pytest.mark.parametrize("place", ["-o table.csv", "--cache ."])
+def test_the_command_keeps_a_table_of_the_users(place, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "table.csv").write_text("mine")
+    assert main(["sweep", "--seed", "1", *place.split()]) == 1
     assert "--force" in capsys.readouterr().err
-    assert (tmp_path / "mine.csv").read_text() == "mine"
+    assert (tmp_path / "table.csv").read_text() == "mine"

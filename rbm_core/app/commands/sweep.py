@@ -68,6 +68,15 @@ def _machines(args: argparse.Namespace) -> list[Any]:
     return grids.GRIDS[args.grid]() if args.grid else sweeps.grid(**choices)
 
 
+def _check_table(args: argparse.Namespace, path: Path) -> None:
+    """Refuse an output that would destroy a file, unless it is the cache's own last table."""
+    from rbm_core.sweeps.job import PROTOCOL
+
+    if args.output or path.exists():
+        is_ours = not args.output and path.read_bytes().startswith(",".join(PROTOCOL).encode())
+        files.check_output(path, [args.data], replace=args.force or is_ours, suffixes=[".csv"])
+
+
 def run(args: argparse.Namespace) -> None:
     """Run the sweep, and write the table of the machines that succeeded."""
     from rbm_core import datasets, sweeps
@@ -77,9 +86,9 @@ def run(args: argparse.Namespace) -> None:
     if args.dry_run:
         print(*map(label, machines), f"{len(machines)} machines", sep="\n")
         return
-    if args.output or output.exists():
-        replace = args.force or not args.output
-        files.check_output(output, [args.data], replace=replace, suffixes=[".csv"])
+    _check_table(args, output)
+    if args.threshold is not None and not args.data:
+        raise CommandError("--threshold needs DATA: the MNIST that ships is binary already.")
     data = (
         files.read_data(args, args.data) if args.data else datasets.mnist()[0].reshape(-1, 28, 28)
     )
@@ -90,6 +99,7 @@ def run(args: argparse.Namespace) -> None:
     with warnings.catch_warnings(action="ignore", category=sweeps.SweepWarning):
         result = sweeps.sweep(data, machines, args.cache, command=command, **options)
     if result.rows:
+        _check_table(args, output)  # it may have appeared meanwhile
         result.to_csv(output)
         print(f"Wrote {len(result.rows)} of {len(set(machines))} rows to {output}")
     if result.failures:
