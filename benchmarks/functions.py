@@ -12,6 +12,7 @@ from timing import Case, table
 TOPICS = [
     "analysis",
     "replica",
+    "commands",
 ]
 
 

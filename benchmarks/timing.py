@@ -1,6 +1,7 @@
 """Time a call of rbm-core beside its peers, and lay the results out as a table."""
 
 import math
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -28,6 +29,10 @@ class Case:
     agree: Callable[[Any, Any], Any] | None = None
 
 
+def _cpu_clock() -> float:
+    return time.process_time() + os.times().children_user + os.times().children_system
+
+
 def _turn(run: Callable[[], Any], clock: Callable[[], float]) -> float:
     start, count = clock(), 0
     while (spent := clock() - start) < _SHORTEST_TURN or not count:
@@ -40,7 +45,7 @@ def race(case: Case, cpu_time: bool = False) -> dict[str, float]:
     """Return the median seconds of `OURS` and of each peer, over ``case.per``.
 
     Each is warmed up by one call. They then take turns, so that all meet the same machine.
-    ``cpu_time`` counts this process's CPU time, for a busy machine, in place of the wall clock.
+    ``cpu_time`` counts CPU time, children's too, for a busy machine, in place of the wall clock.
     """
     result = case.ours()
     for name, run in case.peers.items():
@@ -53,7 +58,7 @@ def race(case: Case, cpu_time: bool = False) -> dict[str, float]:
         for name, run in contenders.items():
             if not cpu_time:
                 time.sleep(_PAUSE)
-            times[name].append(_turn(run, time.process_time if cpu_time else time.perf_counter))
+            times[name].append(_turn(run, _cpu_clock if cpu_time else time.perf_counter))
     return {name: statistics.median(values) / case.per for name, values in times.items()}
 
 
