@@ -16,6 +16,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from tqdm import tqdm
 
 from ..binary import BinaryData
 
@@ -83,6 +84,7 @@ def serve() -> None:
     """Answer requests until the pipe closes, as it does when the sweep ends or is killed."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # nothing that a library prints may land among the replies
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def listen() -> None:
