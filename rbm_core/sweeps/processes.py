@@ -6,6 +6,7 @@ they stop when the sweep is killed, which loky's do not.
 """
 
 import contextlib
+import multiprocessing
 import os
 import pickle
 import queue
@@ -84,7 +85,9 @@ def serve() -> None:
     """Answer requests until the pipe closes, as it does when the sweep ends or is killed."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # nothing that a library prints may land among the replies
-    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
+    # Otherwise numba and tqdm each make a semaphore, and Python warns that a stopped worker leaks.
+    multiprocessing.set_start_method("spawn")
+    tqdm.set_lock(threading.RLock())
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def listen() -> None:

@@ -234,6 +234,14 @@ def test_the_command_writes_what_succeeded(steps, bars, tmp_path, monkeypatch, c
     assert main(["sweep", "bars.npy", *grid.split()[:-1]]) == 0  # replaces its own table
 
 
+def test_the_command_and_its_workers_end_in_silence(bars, tmp_path):
+    np.save(tmp_path / "bars.npy", bars)
+    argv = "-m rbm_core sweep bars.npy --hidden-units 4 --replicas 1 --epochs 50 --quiet"
+    command = [sys.executable, *argv.split()]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    assert done.stderr == b""
+
+
 @pytest.mark.parametrize(
     "argv",
     [
