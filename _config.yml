@@ -45,5 +45,9 @@ sphinx:
     default_role: code
     autodoc_member_order: bysource
     autodoc_typehints: none
+    # One short list of parameters or attributes, in which names that share a text stand together.
+    napoleon_use_param: false
+    napoleon_attr_annotations: false
+    napoleon_custom_sections: [[Attributes, params_style]]
     # Docstrings name NumPy's and Python's types, whose manuals are not part of this book.
     nitpick_ignore_regex: [["py:.*", ".*"]]

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -28,8 +29,11 @@ def test_an_install_with_nowhere_to_write_runs(tmp_path):
     assert sorted(tmp_path.rglob("*")) == before
 
 
-def test_every_public_name_resolves():
-    assert all(getattr(rc, name) is not None for name in dir(rc))
+def test_every_public_name_is_documented():
+    reference = (Path(__file__).parents[1] / "book/api.md").read_text(encoding="utf-8")
+    for name in rc.__all__:
+        assert getattr(rc, name).__doc__, name
+        assert re.search(rf"(:: |:: rbm_core\.|`rc\.){name}\b", reference), name
 
 
 def test_training_does_not_copy_or_expand_the_data():
