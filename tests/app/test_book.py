@@ -61,7 +61,7 @@ def test_a_whole_build(sources, out, tmp_path, monkeypatch):
         "pathlib.Path('seen.json').write_text(seen)",
         "from tqdm import trange\nprint('total', sum(trange(10, desc='sum' + 'ming')))",
         "from myst_nb import glue\nglue('gap', -0.25, display=False)",
-        new_markdown_cell("**See** {glue:text}`gap:.2f`.", metadata={"tags": ["caption"]}),
+        new_markdown_cell("**See** {glue:text}`gap:.2f`. $x$, so", metadata={"tags": ["caption"]}),
         parameters='profile = "paper"\nruns_dir = None',
     )
     before = snapshot(sources)
@@ -78,6 +78,7 @@ def test_a_whole_build(sources, out, tmp_path, monkeypatch):
     download = (out / "html" / "_sources" / "one.ipynb").read_text()
     assert json.loads(download)["metadata"]["kernelspec"]["name"] == "python3"
     assert ">−0.25<" in one
+    assert r"\(x\)</span>,</span> so" in one
     assert "**See** −0.25." in download
     assert 'profile = \\"quick\\"' in download
     assert str(tmp_path) not in download + one

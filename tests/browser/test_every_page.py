@@ -26,7 +26,8 @@ def leads_somewhere(address):
     path = Path(url2pathname(url.path))
     if not (path.is_file() and url.fragment):
         return path.is_file()
-    return f' id="{unquote(url.fragment)}"' in text_of(path) or "left out of the" in text_of(path)
+    is_blank = "This page is left out of the preview." in text_of(path)
+    return is_blank or f' id="{unquote(url.fragment)}"' in text_of(path)
 
 
 def test_links_and_citations_lead_somewhere(open_page, page_name):
