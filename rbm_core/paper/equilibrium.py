@@ -16,6 +16,7 @@ from ..pseudolikelihood import pseudo_log_likelihood
 from ..sampling import Samples, sample
 from ..tempering import Base
 from . import mnist
+from .estimate import Estimate, mean_of
 from .lab import Lab
 
 DIRECTIONS = ("forward", "reverse")
@@ -24,17 +25,20 @@ _PSEUDO_ROWS = 5000
 STEPS_PER_FRAME = 20
 
 
-@functools.cache
 def tempered_samples(lab: Lab, name: str = "relu") -> Samples:
     """Return the samples of supplement II.B: 10 replicas, 100 chains, 500 steps and 100 more."""
+    return _tempered_samples(lab, name)  # a cache would take a default for a different call
+
+
+@functools.cache
+def _tempered_samples(lab: Lab, name: str) -> Samples:
     model, n_chains = mnist.training(lab, name).model, lab.size(100, 40)
     return sample(model, n_chains, 600, 10, warm_up=500, keep_every=5, warn=False)
 
 
-def mean_and_error(values: NDArray[Any]) -> tuple[float, float]:
-    """Return the mean of values (times, chains), and its standard error across the chains."""
-    chains = values.mean(axis=0)
-    return float(chains.mean()), float(chains.std(ddof=1) / np.sqrt(len(chains)))
+def across_chains(values: NDArray[Any]) -> Estimate:
+    """Return the mean of values (times, chains), with its standard error across the chains."""
+    return mean_of(values.mean(axis=0))
 
 
 def _observe(model: RBM, kept: Bits) -> dict[str, NDArray[Any]]:
@@ -171,16 +175,16 @@ def log_likelihood(measured: dict[str, Any], part: str, direction: str) -> Any:
 
 def entropy_per_pixel(lab: Lab, name: str = "relu") -> tuple[float, float]:
     """Return the entropy of P(v), ⟨F⟩ + log Z, in bits a pixel, and its standard error."""
-    energy, error = mean_and_error(order_parameters(lab, name)["free_energy"])
+    energy = across_chains(order_parameters(lab, name)["free_energy"])
     measured = fit_quality(lab, name)
     scale = mnist.training(lab, name).model.n_visible * np.log(2)
-    error = float(np.hypot(error, measured["stderr_forward"]))
-    return float((energy + measured["log_z_forward"]) / scale), float(error / scale)
+    error = np.hypot(energy.error, measured["stderr_forward"])
+    return float((energy.ours + measured["log_z_forward"]) / scale), float(error / scale)
 
 
-def conditional_means(model: RBM, states: Bits, seed: int = 0) -> NDArray[Any]:
+def conditional_means(model: RBM, states: Bits) -> NDArray[Any]:
     """Return E[v | h] for one draw of h from each state."""
-    return model.visible_mean(model.sample_hidden(states, seed))
+    return model.visible_mean(model.sample_hidden(states))
 
 
 def frozen(means: NDArray[Any]) -> NDArray[np.bool_]:
@@ -204,8 +208,8 @@ def ladder_means(model: RBM, samples: Samples, n_chains: int) -> NDArray[Any]:
     )
 
 
-def nearest(states: Bits, digits: Bits) -> tuple[Bits, NDArray[np.int64]]:
-    """Return each state's nearest digit, and the number of pixels by which they differ."""
+def nearest(states: Bits, digits: Bits) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    """Return the row of each state's nearest digit, and by how many pixels they differ."""
     packed = np.packbits(digits, axis=1).view(np.uint16)
     distances = np.array(
         [
@@ -213,12 +217,12 @@ def nearest(states: Bits, digits: Bits) -> tuple[Bits, NDArray[np.int64]]:
             for row in np.packbits(states, axis=1).view(np.uint16)
         ]
     )
-    return digits[distances.argmin(axis=1)], distances.min(axis=1).astype(np.int64)
+    return distances.argmin(axis=1), distances.min(axis=1).astype(np.int64)
 
 
-def film(lab: Lab, name: str, n_chains: int = 4) -> NDArray[Any]:
-    """Return the supplement's video: E[v | h] every 20 Gibbs steps, (frames, chains, N)."""
+def film(lab: Lab, name: str) -> NDArray[Any]:
+    """Return the supplement's video: E[v | h] every 20 Gibbs steps, (frames, 4 chains, N)."""
     model, n_frames = mnist.training(lab, name).model, lab.size(500, 60)
     n_steps = STEPS_PER_FRAME * n_frames
-    kept = sample(model, n_chains, n_steps, warm_up=0, keep_every=STEPS_PER_FRAME, warn=False).kept
+    kept = sample(model, 4, n_steps, warm_up=0, keep_every=STEPS_PER_FRAME, warn=False).kept
     return conditional_means(model, kept.reshape(-1, model.n_visible)).reshape(kept.shape)

@@ -57,11 +57,15 @@ def on_digits(rbm: RBM, digit: NDArray[Any]) -> style.PanelFigure:
     )
     image = sites.imshow(proxies.site_sparsity(rbm.weights).reshape(28, 28), cmap="viridis")
     sites.figure.colorbar(image, ax=sites)
-    sites.set(xticks=[], yticks=[], title=r"(a) Weights on each pixel, $\tilde p_i$")
+    sites.set(
+        xticks=[], yticks=[], frame_on=False, title=r"(a) Weights on each pixel, $\tilde p_i$"
+    )
     h, m = rbm.hidden_mode(digit), proxies.magnetizations(rbm.weights, digit)
     strong = np.argsort(-h)[: round(float(proxies.active_units(h)))]
     overlaps.plot(m, h, ".", color=style.GREY, label="all units")
     overlaps.plot(m[strong], h[strong], "o", markersize=4, label=r"the $\hat L$ most active")
-    overlaps.set(xlabel=r"overlap $\tilde m_\mu$", ylabel=r"$h_\mu$", title="(b) One test digit")
+    overlaps.set(
+        xlabel=r"magnetisation $\tilde m_\mu$", ylabel=r"$h_\mu$", title="(b) One test digit"
+    )
     overlaps.legend()
     return fig

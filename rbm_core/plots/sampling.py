@@ -20,13 +20,14 @@ def mode_shares(runs: Mapping[str, Samples], exact: float) -> style.PanelFigure:
     fig, (trace, share) = style.figure(
         2, alt="A Gibbs chain stays in its mode; a tempered one hops and finds the exact share."
     )
-    for name, samples in runs.items():
+    for (name, samples), width in zip(runs.items(), (3, 1.2), strict=True):
         on = samples.kept.sum(axis=2)
-        trace.plot(on[:150, 0], linewidth=1.2, label=name)
-        share.plot((on > samples.kept.shape[2] / 2).mean(axis=1), linewidth=1.2, label=name)
+        trace.plot(on[:150, 0], linewidth=width, label=name)
+        share.plot((on > samples.kept.shape[2] / 2).mean(axis=1), linewidth=width, label=name)
     share.axhline(exact, color=style.INK, linewidth=1, linestyle="--", label="exact")
-    trace.set(xlabel="step", ylabel="units on", title="(a) One chain", ylim=(-0.5, 13.5))
-    share.set(xlabel="step", ylabel="share of the chains", title="(b) Mostly on", ylim=(0, 1))
+    step = "steps after the warm-up"
+    trace.set(xlabel=step, ylabel="units on", title="(a) One chain", ylim=(-0.5, 13.5))
+    share.set(xlabel=step, ylabel="share of the chains", title="(b) Mostly on", ylim=(0, 1))
     trace.legend(loc="upper right", ncols=2)
     share.legend(loc="lower right")
     return fig
@@ -67,25 +68,25 @@ def relaxation(runs: Mapping[str, Mapping[str, Any]]) -> style.PanelFigure:
             ax.fill_between(run["steps"], means - errors, means + errors, alpha=0.25)
         style.published_line(ax, x=600, label="the paper stops")
         ax.set(xlabel="Gibbs steps", title=title)
-        ax.margins(y=0.8)
-        ax.legend(fontsize=8, loc="lower right")
+        low, high = ax.get_ylim()
+        ax.set_ylim(2 * low - high, high)  # room for the legend
+        ax.legend(loc="lower right")
     return fig
 
 
 def likelihood_table(machines: Mapping[str, dict[str, float]]) -> style.Table:
-    """Mean log-likelihoods of finished machines; a star marks annealing that has not converged."""
+    """Mean log-likelihoods of test digits; a star marks annealing that has not converged."""
 
-    def cell(measured: dict[str, float], part: str, direction: str) -> str:
-        value = f"{equilibrium.log_likelihood(measured, part, direction):.1f}".replace("-", "−")
+    def cell(measured: dict[str, float], direction: str) -> str:
+        value = f"{equilibrium.log_likelihood(measured, 'test', direction):.1f}".replace("-", "−")
         star = "*" if measured[f"effective_runs_{direction}"] < 10 else ""
         return f"{value} ± {measured[f'stderr_{direction}']:.1f}{star}"
 
-    columns = (("train", "forward"), ("test", "forward"), ("test", "reverse"))
     rows = [
-        [name, *(cell(measured, *column) for column in columns)]
+        [name, *(cell(measured, direction) for direction in equilibrium.DIRECTIONS)]
         for name, measured in machines.items()
     ]
-    return style.Table(["machine", "train", "test, forward", "test, reverse"], rows)
+    return style.Table(["machine", *equilibrium.DIRECTIONS], rows)
 
 
 def likelihood_through_training(table: dict[str, Any]) -> style.PanelFigure:
@@ -125,6 +126,8 @@ def maxima_through_training(table: dict[str, Any]) -> style.PanelFigure:
     for part, line in (("train", "o-"), ("test", "s--")):
         distance.semilogy(epochs, table[f"distance_{part}"], line, markersize=4, label=part)
     style.published(distance, [published.EPOCHS[-1]], [published.PIXELS_TO_MAXIMUM], markersize=8)
+    distance.set_yticks([5, 10, 20, 50, 100], ["5", "10", "20", "50", "100"])
+    distance.minorticks_off()
     distance.set(ylabel="pixels", title="(b) From a digit to its maximum")
     for ax in (number, distance):
         epoch_axis(ax, published.EPOCHS[-1])
@@ -138,11 +141,13 @@ def frozen_pixels(means: NDArray[Any]) -> style.PanelFigure:
         2, alt="Conditional means are 0 or 1 except along the edges of strokes.", height=2.3
     )
     style.image_grid(images, means[:2], columns=2, limit=1)
-    images.set_title(r"(a) $E[v \mid h]$ for two samples")
+    images.set_title(r"(a) $P(v_i = 1 \mid h)$ for two samples")
     histogram.hist(
         means.ravel(), 40, range=(0, 1), weights=np.full(means.size, 1 / means.size), log=True
     )
-    histogram.set(xlabel=r"$E[v_i \mid h]$", ylabel="share of the pixels", title="(b) All samples")
+    histogram.set(
+        xlabel=r"$P(v_i = 1 \mid h)$", ylabel="share of the pixels", title="(b) All samples"
+    )
     return fig
 
 
@@ -160,7 +165,8 @@ def neighbours(
     for (name, values), dashes in zip(distances.items(), ("-", "--", ":"), strict=True):
         spread.ecdf(values, label=name, linestyle=dashes)
     spread.set(xlabel="pixels that differ", ylabel="cumulative share", title="(b) Distances")
-    spread.legend(loc="upper left", fontsize=8)
+    spread.set_xlim(0, 1.5 * spread.get_xlim()[1])  # room for the legend
+    spread.legend(loc="lower right")
     return fig
 
 
@@ -169,11 +175,20 @@ def kinds_of_unit(machines: Mapping[str, RBM]) -> style.PanelFigure:
     fig, axes = style.figure(
         len(machines) + 1, alt="ReLU and Bernoulli features are local; linear ones are spread out."
     )
-    for ax, letter, (name, rbm) in zip(axes, "abc", machines.items(), strict=False):
+    looks = zip(axes[:-1], "abc", ("-", "--", ":"), machines.items(), strict=True)
+    for ax, letter, dashes, (name, rbm) in looks:
         style.image_grid(ax, rbm.weights.T[:12], columns=4, signed=True)
         ax.set_title(f"({letter}) {name}")
         sparsity = proxies.feature_sparsity(rbm.weights)
-        axes[-1].hist(sparsity, 40, range=(0, 0.4), histtype="step", linewidth=1.5, label=name)
-    axes[-1].set(xlabel=r"$PR_2(\mathbf{w}_\mu)/N$", ylabel="features", title="(d) Sparsity")
+        axes[-1].hist(
+            sparsity,
+            40,
+            range=(0, 0.4),
+            histtype="step",
+            linewidth=1.5,
+            linestyle=dashes,
+            label=name,
+        )
+    axes[-1].set(xlabel="share of the image, $PR_2/N$", ylabel="features", title="(d) Sparsity")
     axes[-1].legend()
     return fig

@@ -48,8 +48,8 @@ def unit_counts(values: Mapping[str, NDArray[Any]]) -> style.PanelFigure:
     """Fig. 2c: how many hidden units are strongly active, and how many silent."""
     fig, axes = style.figure(2, alt="Histograms of strong and of silent hidden units.", height=2.5)
     panels = (
-        ("L", r"(c) Strongly active units $\hat L$", published.L_HAT, published.L_HAT_SPREAD, 2),
-        ("S", r"(c) Silent units $\hat S$", published.S_HAT, published.S_HAT_SPREAD, 5),
+        ("L", r"(a) Strongly active units $\hat L$", published.L_HAT, published.L_HAT_SPREAD, 2),
+        ("S", r"(b) Silent units $\hat S$", published.S_HAT, published.S_HAT_SPREAD, 5),
     )
     for ax, (key, title, peak, spread, width) in zip(axes, panels, strict=True):
         counts = values[key].ravel()
@@ -68,8 +68,8 @@ def weight_curves(groups: Mapping[str, list[Mapping[str, NDArray[Any]]]]) -> sty
         2, alt="Sparsity falls and weights grow; the corrected protocol follows the paper."
     )
     panels = (
-        (sparsity, "p_hat", published.P_HAT, r"$\hat p$", "(d) Weight sparsity"),
-        (strength, "W2", published.W2, "$W_2$", "(d) Weight strength"),
+        (sparsity, "p_hat", published.P_HAT, r"$\hat p$", "(a) Weight sparsity"),
+        (strength, "W2", published.W2, "$W_2$", "(b) Weight strength"),
     )
     for ax, key, values, label, title in panels:
         styles = zip(groups.items(), style.CYCLE, ("-", "--", "-."), strict=False)
@@ -80,7 +80,9 @@ def weight_curves(groups: Mapping[str, list[Mapping[str, NDArray[Any]]]]) -> sty
         style.published(ax, published.EPOCHS, values)
         epoch_axis(ax, published.EPOCHS[-1])
         ax.set(ylabel=label, title=title)
-        ax.legend()
+    sparsity.legend()
+    strength.legend(loc="upper left")
+    strength.set_ylim(0, 1.5 * strength.get_ylim()[1])  # room for the legend
     sparsity.set_yscale("log")
     sparsity.set_yticks([0.1, 0.2, 0.5, 1], ["0.1", "0.2", "0.5", "1"])
     sparsity.minorticks_off()
@@ -90,6 +92,7 @@ def weight_curves(groups: Mapping[str, list[Mapping[str, NDArray[Any]]]]) -> sty
 def provenance_table(lab: Lab) -> style.Table:
     """Where each run that the lab has supplied came from."""
     rows = [
-        [name, origin["command"], origin["commit"]] for name, origin in lab.provenance().items()
+        [name, f"{origin['command']} (commit {origin['commit']})"]
+        for name, origin in lab.provenance().items()
     ]
-    return style.Table(["run", "made by", "at commit"], rows)
+    return style.Table(["run", "made by"], rows)

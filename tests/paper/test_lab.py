@@ -72,5 +72,12 @@ def test_nearest_digits_and_conditional_entropy():
     distances = (digits[:20, None] != digits[20:]).sum(axis=2)
     found, least = equilibrium.nearest(digits[:20], digits[20:])
     assert (least == distances.min(axis=1)).all()
-    assert ((found != digits[:20]).sum(axis=1) == least).all()
+    assert ((digits[20:][found] != digits[:20]).sum(axis=1) == least).all()
     assert equilibrium.conditional_entropy(np.array([0, 0.5, 1, 1])) == pytest.approx(0.25)
+
+
+def test_a_machine_is_sampled_once_however_it_is_asked_for(monkeypatch):
+    monkeypatch.setattr(equilibrium, "sample", lambda *args, **options: object())
+    lab = Lab()
+    assert equilibrium.tempered_samples(lab) is equilibrium.tempered_samples(lab, "relu")
+    assert equilibrium.tempered_samples(lab) is not equilibrium.tempered_samples(lab, "linear")
