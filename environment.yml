@@ -22,6 +22,7 @@ dependencies:
   - jupyter-book>=1.0.4,<2
   - jupyterlab
   - papermill>=2.6
+  - scikit-learn>=1.6
   - pip
   - pip:
       - sphinx-mathjax-offline

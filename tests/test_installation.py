@@ -3,12 +3,15 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
 
 import rbm_core as rc
+
+ROOT = Path(__file__).parents[1]
 
 
 def test_an_install_with_nowhere_to_write_runs(tmp_path):
@@ -30,10 +33,20 @@ def test_an_install_with_nowhere_to_write_runs(tmp_path):
 
 
 def test_every_public_name_is_documented():
-    reference = (Path(__file__).parents[1] / "book/api.md").read_text(encoding="utf-8")
+    reference = (ROOT / "book/api.md").read_text(encoding="utf-8")
     for name in rc.__all__:
         assert getattr(rc, name).__doc__, name
         assert re.search(rf"(:: |:: rbm_core\.|`rc\.){name}\b", reference), name
+
+
+def test_conda_installs_what_the_book_needs():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    wanted = {line.split(";")[0] for line in project["dependencies"] + extras["book"]}
+    environment = (ROOT / "environment.yml").read_text().replace("matplotlib-base", "matplotlib")
+    listed = set(re.findall(r"- (\S+)", environment))
+    assert wanted - listed == {"rbm-core[sklearn]"}
+    assert listed >= set(extras["sklearn"])
 
 
 def test_training_does_not_copy_or_expand_the_data():
