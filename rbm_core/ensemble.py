@@ -7,8 +7,9 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
+from . import _kernels
 from .binary import Bits, check_counts
-from .model import RBM, row_blocks
+from .model import RBM
 from .theory.sites import sparsity_of
 from .theory.solutions import checked
 
@@ -16,24 +17,29 @@ MAX_WEIGHTS = 2_000_000_000  # 32-bit indices; these take 16 GB
 _BLOCK = 1 << 18
 
 
-def _signs(chances: NDArray[np.float64], n_hidden: int, rng: np.random.Generator) -> Any:
-    """Draw a sparse (N, M) array whose row i is -1 or +1 with total chance ``chances[i]``."""
+def _weights(
+    chances: NDArray[np.float64], n_hidden: int, size: Any, rng: np.random.Generator
+) -> Any:
+    """Draw a sparse (N, M) array whose row i is ±``size`` with total chance ``chances[i]``."""
     n_visible, top = len(chances), chances.max()
-    width = max(1, int(_BLOCK / (top * n_visible)))
-    blocks = []
+    width, uneven = max(1, int(_BLOCK / (top * n_visible))), chances.min() < top
+    values, rows, starts = [], [], [np.zeros(1, np.int32)]
     for first in range(0, n_hidden, width):
-        n_columns = min(width, n_hidden - first)
+        ends = n_visible * np.arange(1, min(width, n_hidden - first) + 1)
         # Jump from one candidate to the next at the top rate, then thin to each row's own rate.
-        mean = top * n_visible * n_columns
+        mean = top * n_visible * len(ends)
         places = rng.geometric(top, int(mean + 10 * math.sqrt(mean) + 30)).cumsum() - 1
-        columns, rows = np.divmod(places[places < n_visible * n_columns], n_visible)
-        draws = rng.uniform(-top, top, len(rows))
-        kept = abs(draws) < chances[rows]
-        starts = np.searchsorted(columns[kept], np.arange(n_columns + 1))
-        signs = np.copysign(1, draws[kept]).astype(np.float32)
-        parts = signs, rows[kept].astype(np.int32), starts.astype(np.int32)
-        blocks.append(scipy.sparse.csc_array(parts, shape=(n_visible, n_columns)))
-    return scipy.sparse.hstack(blocks, format="csc")
+        places = places[: places.searchsorted(ends[-1])]
+        draws = rng.uniform(-top, top, len(places))
+        sites = places - places // n_visible * n_visible  # several times as fast as %
+        if uneven:
+            kept = np.flatnonzero(abs(draws) < chances[sites])
+            places, draws, sites = places[kept], draws[kept], sites[kept]
+        values.append(np.copysign(size, draws.astype(np.float32)))
+        rows.append(sites.astype(np.int32))
+        starts.append(starts[-1][-1] + places.searchsorted(ends).astype(np.int32))
+    parts = np.concatenate(values), np.concatenate(rows), np.concatenate(starts)
+    return scipy.sparse.csc_array(parts, shape=(n_visible, n_hidden))
 
 
 def random_rbm(
@@ -76,14 +82,14 @@ def random_rbm(
         raise ValueError(f"alpha = {alpha} gives no hidden unit for {n_visible} visible ones.")
     if max(p * n_visible * n_hidden, n_visible, n_hidden) > MAX_WEIGHTS:
         raise ValueError(f"The limit is {MAX_WEIGHTS:,} weights. Lower n_visible, alpha or p.")
-    if p * sparsity_of(p_tilde).largest > 1 + 1e-9:
+    if p_tilde is not None and p * sparsity_of(p_tilde).largest > 1 + 1e-9:
         raise ValueError("p times the largest p_tilde is a probability above 1. Lower either.")
     ratios = np.asarray([1.0] if p_tilde is None else p_tilde, dtype=np.float64)
     if len(ratios) > n_visible:
         raise ValueError(f"p_tilde has {len(ratios)} values for only {n_visible} visible units.")
     chances = np.minimum(p * ratios[np.arange(n_visible) * len(ratios) // n_visible], 1)
-    weights = _signs(chances, n_hidden, np.random.default_rng(seed))
-    weights.data /= math.sqrt(n_visible * temperature)
+    size = 1 / np.float32(math.sqrt(n_visible * temperature))
+    weights = _weights(chances, n_hidden, size, np.random.default_rng(seed))
     fields = np.full(n_visible, g / temperature)
     thresholds = np.full(n_hidden, theta / math.sqrt(temperature))
     ensemble = {"p": p, "g": g, "theta": theta, "temperature": temperature, "seed": int(seed)}
@@ -99,18 +105,19 @@ def feature_states(rbm: RBM, features: ArrayLike) -> Bits:
     chosen = np.asarray(features)
     if chosen.ndim not in (1, 2) or chosen.dtype.kind not in "iu" or not chosen.size:
         raise ValueError("features must be whole numbers, of shape (L,) or (rows, L).")
-    if chosen.min() < 0 or chosen.max() >= rbm.n_hidden:
-        raise ValueError(f"features must be hidden units, from 0 to {rbm.n_hidden - 1}.")
-    lists = np.atleast_2d(chosen)
-    if (np.diff(np.sort(lists), axis=1) == 0).any():
-        raise ValueError("A state lists one of its features twice.")
-    states = np.empty((len(lists), rbm.n_visible), np.uint8)
-    for block in row_blocks(len(lists), rbm.n_visible):
-        # In float64, equal float32 weights of opposite signs cancel exactly.
-        columns = rbm.weights[:, lists[block].ravel()].astype(np.float64)
-        adder = scipy.sparse.kron(
-            scipy.sparse.eye_array(len(lists[block])), np.ones((1, lists.shape[1])), format="csr"
+    lists = np.ascontiguousarray(chosen.reshape(-1, chosen.shape[-1]), np.int64)
+    if not _kernels.are_distinct_units(lists, rbm.n_hidden):
+        raise ValueError(
+            f"A state's features must be distinct hidden units, from 0 to {rbm.n_hidden - 1}."
         )
-        sums = adder @ columns.T
-        states[block] = (sums.toarray() if scipy.sparse.issparse(sums) else sums) > 0
+    weights, states = rbm.weights, np.empty((len(lists), rbm.n_visible), np.uint8)
+    # In float64, equal float32 weights of opposite signs cancel exactly.
+    if scipy.sparse.issparse(weights):
+        _kernels.vote(weights.data, weights.indptr, weights.indices, lists, states)
+    else:
+        columns = weights.T
+        if lists.size < len(columns):  # copy only those that are needed
+            columns, lists = columns[lists.ravel()], np.arange(lists.size).reshape(lists.shape)
+        bounds = np.arange(0, columns.size + 1, rbm.n_visible)
+        _kernels.vote(columns.ravel(), bounds, None, lists, states)
     return states[0] if chosen.ndim == 1 else states

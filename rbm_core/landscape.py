@@ -16,6 +16,7 @@ from .progress import progress_bar
 
 # Given which rows of a block still move, and their states: their hidden values and next states.
 Step = Callable[[Any, Any], tuple[Any, Any]]
+_CYCLE_CHECKS = 8  # only rounding makes a cycle, so one is looked for every so many steps
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,37 +57,34 @@ def _dense_stepper(backend: Any, machine: Parameters, moment: str, n_rows: int) 
 
     def step(moving: Any, states: Any) -> tuple[Any, Any]:
         n = len(moving)
-        backend.hidden_inputs(machine, states[None], inputs[:, :n])
-        backend.moments(machine.hidden, moment, inputs[:, :n], hidden[:, :n])
-        backend.visible_inputs(machine, hidden[:, :n], fields[:, :n])
-        return hidden[0, :n], (fields[0, :n] > 0).view(np.uint8)
+        x, h, y = inputs[:, :n], hidden[:, :n], fields[:, :n]
+        backend.hidden_inputs(machine, states[None], x)
+        backend.moments(machine.hidden, moment, x, h)
+        backend.visible_inputs(machine, h, y)
+        return h[0], (y[0] > 0).view(np.uint8)
 
     return step
 
 
-def _descend_block(
-    backend: Any, step: Step, start: Bits, max_steps: int, real: Any
-) -> tuple[Any, ...]:
-    xp, n_rows = backend.xp, len(start)
-    final = backend.to_device(start, np.uint8)
-    converged, cycled = xp.zeros(n_rows, bool), xp.zeros(n_rows, bool)
-    n_steps = xp.zeros(n_rows, np.int64)
-    moving, current, previous = xp.arange(n_rows), final.copy(), final.copy()
+def _descend_block(xp: Any, step: Step, current: Any, max_steps: int, out: list[Any]) -> None:
+    """Fill the arrays ``out``, which start at zero, with the fields of a `Descent`."""
+    visible, last_hidden, converged, cycled, n_steps = out
+    moving, previous = xp.arange(len(current)), current
     for count in range(max_steps + 1):
         hidden, new = step(moving, current)
-        if count == 0:
-            final_hidden = xp.empty(hidden.shape, real)
-        changed, left = (new != current).any(axis=1), (new != previous).any(axis=1)
-        converged[moving], cycled[moving] = ~changed, changed & ~left
-        going = changed & left & (count < max_steps)
-        final_hidden[moving[~going]] = hidden[~going]
-        if not going.any():
-            break
-        moving, previous, current = moving[going], current[going], new[going]
-        final[moving] = current
-        n_steps[moving] += 1
-    results = final, final_hidden, converged, cycled, n_steps
-    return tuple(backend.to_host(array) for array in results)
+        going = changed = (new != current).any(axis=1)
+        if count == max_steps or count % _CYCLE_CHECKS == _CYCLE_CHECKS - 1:
+            going = changed & (new != previous).any(axis=1)
+            cycled[moving] = changed & ~going
+            going &= count < max_steps
+        stopped = ~going
+        if len(done := moving[stopped]):
+            visible[done], last_hidden[done] = current[stopped], hidden[stopped]
+            converged[done], n_steps[done] = ~changed[stopped], count
+            if len(done) == len(moving):
+                return
+            moving, current, new = moving[going], current[going], new[going]
+        previous, current = current, new
 
 
 def _descend(
@@ -105,19 +103,23 @@ def _descend(
     else:
         stepper = functools.partial(_dense_stepper, backend, rbm.on_device(backend), moment)
     n_rows = len(rows)
-    columns = (
-        np.empty_like(rows),
-        np.empty((n_rows, rbm.n_hidden), rbm.fields.dtype),
-        *(np.empty(n_rows, dtype) for dtype in (bool, bool, np.int64)),
-    )
+    columns = [
+        np.zeros(rows.shape, np.uint8),
+        np.zeros((n_rows, rbm.n_hidden), rbm.fields.dtype),
+        *np.zeros((2, n_rows), bool),
+        np.zeros(n_rows, np.int64),
+    ]
     with backend.active(), progress_bar(progress, n_rows, "Descending", unit=" rows") as bar:
         for block in row_blocks(n_rows, width // backend.DESCENT_BLOCKS + 1):
-            start = rows[block]
-            parts = _descend_block(backend, stepper(len(start)), start, max_steps, rbm.fields.dtype)
-            for column, part in zip(columns, parts, strict=True):
-                column[block] = part
+            start, parts = backend.share(rows[block]), [column[block] for column in columns]
+            on_host = backend.xp is np
+            out = parts if on_host else [backend.zeros(part.shape, part.dtype) for part in parts]
+            _descend_block(backend.xp, stepper(len(start)), start, max_steps, out)
+            if not on_host:
+                for part, result in zip(parts, out, strict=True):
+                    part[...] = backend.to_host(result)
             bar.update(len(start))
-    results: list[Any] = [column[0] if single else column for column in columns]
+    results: list[Any] = [column[0] for column in columns] if single else columns
     return Descent(*results)
 
 

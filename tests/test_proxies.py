@@ -1,3 +1,4 @@
+import exact
 import numpy as np
 import pytest
 import scipy.sparse
@@ -66,3 +67,54 @@ def test_planted_features_are_counted():
     expected = [1, others[3] + others[4], 0]
     assert proxies.mean_magnetization(rbm, v) == pytest.approx(expected, abs=0.015)
     assert proxies.mean_magnetization(rbm, v[0]) == pytest.approx(1)
+
+
+def with_repeats(weights):
+    """The same matrix, with each entry stored as two halves."""
+    matrix = scipy.sparse.csc_array(weights)
+    parts = np.repeat(matrix.data / 2, 2), np.repeat(matrix.indices, 2), 2 * matrix.indptr
+    return scipy.sparse.csc_array(parts, shape=matrix.shape)
+
+
+FORMS = [
+    np.asarray,
+    np.asfortranarray,
+    lambda weights: np.repeat(weights, 2, axis=1)[:, ::2],
+    scipy.sparse.csr_matrix,
+    with_repeats,
+]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@given(st.integers(1, 40), st.integers(1, 40), st.sampled_from([1, 35, 600]))
+def test_weights_in_any_form_meet_the_definitions(form, n, m, n_rows):
+    random = np.random.default_rng([n, m])
+    w = random.normal(size=(n, m)) * (random.random((n, m)) < 0.5)
+    w[0], v = 0.5, random.integers(2, size=(n_rows, n))
+    sparsities = (w**2).sum(axis=0) ** 2 / (w**4).sum(axis=0) / n
+    for found, truth in [
+        (proxies.feature_sparsity(form(w)), sparsities),
+        (proxies.weight_strength(form(w)), (w**2).sum() / m),
+        (proxies.temperature(form(w)), sparsities.sum() / (w**2).sum()),
+        (proxies.site_sparsity(form(w)), (w**2).mean(axis=1) / (w**2).mean()),
+        (proxies.magnetizations(form(w), v), (2 * v - 1) @ w / abs(w).sum(axis=0)),
+    ]:
+        np.testing.assert_allclose(found, truth, rtol=1e-12, atol=1e-14)
+
+
+@pytest.mark.parametrize("a", [1, 2, 3, 0.3, 4])
+def test_float32_states_lose_no_precision(a):
+    h = np.maximum(np.random.default_rng(0).normal(size=(37, 3, 5)), 0).astype(np.float32).T
+    powers = h.astype(float) ** a
+    truth = powers.sum(axis=-1) ** 2 / (powers**2).sum(axis=-1)
+    np.testing.assert_allclose(proxies.participation_ratio(h, a), truth, rtol=1e-13)
+    np.testing.assert_array_equal(proxies.silent_units(h), (h == 0).sum(axis=-1))
+    assert np.isnan(proxies.participation_ratio([1, np.nan], a))
+
+
+def test_the_mean_magnetization_takes_the_largest_overlaps():
+    rbm, v = exact.small_machine("relu", 9, 7), exact.all_states(9)
+    counts = np.rint(proxies.active_units(np.maximum(exact.net_input(rbm, v), 0))).astype(int)
+    overlaps = (2.0 * v - 1) @ rbm.weights / abs(rbm.weights).sum(axis=0)
+    truth = [sum(sorted(m)[::-1][:L]) / max(L, 1) for m, L in zip(overlaps, counts, strict=True)]
+    np.testing.assert_allclose(proxies.mean_magnetization(rbm, v), truth, atol=1e-14)

@@ -1,4 +1,8 @@
-"""Zero-temperature steps over sparse weights. Only units that are active or change cost time."""
+"""Products, flips and zero-temperature steps over sparse weights.
+
+A product goes row by row if few units are active or have changed, and visits only those. Otherwise
+it takes many rows at once, in vectors. Both ways round alike, so the choice changes no result.
+"""
 
 import functools
 import math
@@ -8,13 +12,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
-from numba import prange
+from llvmlite import ir
+from numba import prange, types
+from numba.core import cgutils
 
 from .._jit import jit
-from .cpu_intrinsics import prefetch_to_read
+from .cpu_intrinsics import intrinsic, prefetch_to_read
 from .cpu_units import mapper
 from .scalar import inline
 from .units import UNITS
+
+_TILE = 32  # rows that a product takes at once
+_TILE_COST = 5  # a tile takes as long as this many rows in which every unit is active
 
 
 class Lines(NamedTuple):
@@ -56,25 +65,129 @@ def _lines(matrix: Any, by_row: bool, size: float) -> Lines:
     return lines
 
 
-_LAYOUTS: weakref.WeakKeyDictionary[Any, tuple[Lines, Lines, Any]] = weakref.WeakKeyDictionary()
+def _once_a_machine(build: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Keep what is built from a machine for as long as the machine lives."""
+    built: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+
+    @functools.wraps(build)
+    def get(rbm: Any) -> Any:
+        if rbm not in built:
+            built[rbm] = build(rbm)
+        return built[rbm]
+
+    return get
 
 
+@_once_a_machine
 def layout(rbm: Any) -> tuple[Lines, Lines, Any]:
-    """Return the rows, columns and largest weight of each column, kept while the machine lives."""
-    if rbm not in _LAYOUTS:
-        matrix = scipy.sparse.csc_array(rbm.weights)
-        parts = np.split(matrix.data, matrix.indptr[1:-1])
-        reach = np.array([abs(part).max(initial=0) for part in parts], np.float64)
-        top = reach.max()
-        size = top if all((abs(part) == top).all() for part in parts) else 0.0
-        rows, columns = _lines(matrix, True, size), _lines(matrix, False, size)
-        # On a grid of one rounding error of the largest input, sums are exact: a unit that is
-        # turned on and off again leaves no residue to break a tie.
-        bound = (reach * np.diff(matrix.indptr)).max()
-        grid = math.ldexp(1.0, max(math.frexp(bound)[1] - 52, -1074))
-        rows.values[:] = np.rint(rows.values / grid) * grid
-        _LAYOUTS[rbm] = rows._replace(size=round(size / grid) * grid), columns, reach
-    return _LAYOUTS[rbm]
+    """Return the rows, the columns, and the largest weight of each column."""
+    matrix = scipy.sparse.csc_array(rbm.weights)
+    sizes, filled = abs(matrix.data), np.diff(matrix.indptr) > 0
+    reach = np.zeros(len(filled))
+    reach[filled] = np.maximum.reduceat(sizes, matrix.indptr[:-1][filled])
+    size = reach.max() if sizes.min(initial=np.inf) == reach.max() else 0.0
+    rows, columns = _lines(matrix, True, size), _lines(matrix, False, size)
+    values, size = (_on_grid(each, matrix, reach) for each in (rows.values, size))
+    return rows._replace(values=values, size=size), columns, reach
+
+
+def _on_grid(values: Any, matrix: Any, reach: Any) -> Any:
+    """Round weights to multiples of one rounding error of the largest hidden input.
+
+    Sums are then exact: a unit that is turned on and off again leaves no residue to break a tie.
+    """
+    bound = (reach * np.diff(matrix.indptr)).max()
+    grid = math.ldexp(1.0, max(math.frexp(bound)[1] - 52, -1074))
+    return np.rint(np.divide(values, grid, dtype=np.float64)) * grid
+
+
+@intrinsic
+def _add_rows(_: Any, table: Any, places: Any, values: Any, total: Any) -> Any:
+    """Add ``values @ table[places]`` to ``total`` (_TILE,), in order, keeping it in registers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        table, places, values, total = (
+            context.make_array(kind)(context, builder, argument)
+            for kind, argument in zip(signature.args, arguments, strict=True)
+        )
+        vector, lanes = (ir.VectorType(kind, _TILE) for kind in (ir.DoubleType(), ir.IntType(32)))
+        stored = ir.VectorType(context.get_data_type(signature.args[0].dtype), _TILE)
+        rows = builder.bitcast(table.data, stored.as_pointer())
+        home = builder.bitcast(total.data, vector.as_pointer())
+        running = cgutils.alloca_once_value(builder, builder.load(home, align=8))
+        with cgutils.for_range(builder, places.nitems) as loop:
+            place, value = (
+                builder.load(builder.gep(x.data, [loop.index])) for x in (places, values)
+            )
+            value = context.cast(builder, value, signature.args[2].dtype, types.float64)
+            value = builder.insert_element(vector(None), value, lanes.element(0))
+            factors = builder.shuffle_vector(value, value, lanes(None))
+            row, fused = builder.load(builder.gep(rows, [place]), align=1), ["contract"]
+            row = row if stored == vector else builder.uitofp(row, vector)
+            term = builder.fmul(factors, row, flags=fused)
+            builder.store(builder.fadd(builder.load(running), term, flags=fused), running)
+        builder.store(builder.load(running), home, align=8)
+
+    return types.void(table, places, values, total), generate
+
+
+@jit(parallel=True)
+def _tiled_product(left: Any, bounds: Any, places: Any, values: Any, start: Any, out: Any) -> None:
+    for task in prange(-(-len(left) // _TILE)):
+        rows = slice(task * _TILE, (task + 1) * _TILE)
+        _product_tile(left[rows], bounds, places, values, start, out[rows])
+
+
+@jit()
+def _product_tile(left: Any, bounds: Any, places: Any, values: Any, start: Any, out: Any) -> None:
+    size, totals = left.shape[1] * _TILE, np.empty((8, _TILE))
+    room = np.zeros(size + 64, left.dtype)
+    skip = -np.int64(room.ctypes.data) % 64 // left.itemsize  # to a cache line
+    table = room[skip : skip + size].reshape(-1, _TILE)
+    for i in range(len(table)):
+        for r in range(len(left)):
+            table[i, r] = left[r, i]
+    for first in range(0, len(start), len(totals)):  # a cache line of each row of `out` at a time
+        count = min(len(totals), len(start) - first)
+        for j in range(count):
+            run = slice(bounds[first + j], bounds[first + j + 1])
+            for r in range(_TILE):
+                totals[j, r] = start[first + j]
+            _add_rows(table, places[run], values[run], totals[j])
+        for r in range(len(left)):
+            for j in range(count):
+                out[r, first + j] = totals[j, r]
+
+
+def product(left: Any, matrix: Any, start: Any) -> Any:
+    """Return ``start + left @ matrix`` in float64, for uint8 or float64 rows and a CSC matrix."""
+    out = np.empty((len(left), len(start)))
+    _tiled_product(left, matrix.indptr, matrix.indices, matrix.data, start, out)
+    return out
+
+
+def _is_crowded(amounts: Any, n_rows: int) -> bool:
+    """Tell whether `product` is the faster way for ``n_rows`` rows like these few."""
+    active = n_rows * np.count_nonzero(amounts) / amounts.size
+    return active > _TILE_COST * -(-n_rows // _TILE)
+
+
+@_once_a_machine
+def _upward(rbm: Any) -> Any:
+    """Return the matrix with which `product` rounds as the rows of `layout` do."""
+    (rows, columns, reach), matrix = layout(rbm), scipy.sparse.csc_array(rbm.weights)
+    if not rows.size or rows.size != columns.size:
+        matrix.data = _on_grid(matrix.data, matrix, reach)
+    return matrix
+
+
+@_once_a_machine
+def _downward(rbm: Any) -> Any:
+    """Return the transpose, of signs if all weights have one size, as the columns of `layout`."""
+    matrix = rbm.weights.T.tocsc()
+    if layout(rbm)[1].size:
+        np.sign(matrix.data, out=matrix.data)
+    return matrix
 
 
 @jit()
@@ -190,6 +303,42 @@ def _weight(lines: Lines, line: int, k: Any) -> float:
     return lines.size if k < lines.starts[2 * line + 1] else -lines.size
 
 
+@functools.cache
+def _flip_coster(log_partition: Any) -> Any:
+    @jit(parallel=True)
+    def evaluate(
+        visible: Any, net: Any, bounds: Any, places: Any, values: Any, fields: Any, out: Any
+    ) -> None:
+        for r in prange(len(net)):
+            v, x, gains = visible[r], net[r], _field_gains(visible[r], fields)
+            signs, run = np.empty(len(v), x.dtype), np.empty(len(values) + len(x), x.dtype)
+            for i in range(len(v)):
+                signs[i] = 1.0 - 2.0 * v[i]
+            # One flat run vectorises: the input after each flip, and then each input as it is.
+            for mu in range(len(x)):
+                run[len(values) + mu] = now = x[mu]
+                for k in range(np.uint64(bounds[mu]), np.uint64(bounds[mu + 1])):
+                    run[k] = now + signs[np.uint64(places[k])] * values[k]
+            for j in range(len(run)):
+                run[j] = log_partition(run[j])
+            for mu in range(len(x)):
+                before = run[len(values) + mu]
+                for k in range(np.uint64(bounds[mu]), np.uint64(bounds[mu + 1])):
+                    gains[np.uint64(places[k])] += run[k] - before
+            for i in range(len(v)):
+                out[r, i] = -gains[i]
+
+    return evaluate
+
+
+def flip_costs(rbm: Any, visible: Any, net: Any) -> Any:
+    """Return the rise in free energy on flipping each unit, (rows, N), given the net inputs."""
+    matrix, out = rbm.weights, np.empty(visible.shape, net.dtype)
+    evaluate = _flip_coster(UNITS[rbm.hidden].log_partition)
+    evaluate(visible, net, matrix.indptr, matrix.indices, matrix.data, rbm.fields, out)
+    return out
+
+
 def stepper(rbm: Any, moment: str, single_flips: bool, n_rows: int) -> Callable[[Any, Any], Any]:
     """Return ``step(moving, states) -> (hidden, next states)`` for rows ``moving`` of a block.
 
@@ -202,10 +351,18 @@ def stepper(rbm: Any, moment: str, single_flips: bool, n_rows: int) -> Callable[
 
     def step(moving: Any, states: Any) -> tuple[Any, Any]:
         net, hidden, new = nets[: len(moving)], hiddens[: len(moving)], states.copy()
+        tiled = len(moving) > _TILE_COST
+        if tiled and _is_crowded(states[:8] != counted[moving[:8]], len(moving)):
+            sums[moving] = product(states, _upward(rbm), np.zeros(rbm.n_hidden))
+            counted[moving] = states
         _update(moving, states, counted, rows, sums, thresholds, net)
         mapper(getattr(UNITS[rbm.hidden], moment))(net[None], hidden[None])
         if single_flips:
             _flipper(UNITS[rbm.hidden].peak)(new, net, fields, rows, columns, reach)
+        elif tiled and _is_crowded(hidden[:8], len(moving)):
+            np.greater(
+                product(hidden * (columns.size or 1), _downward(rbm), fields), 0, new.view(bool)
+            )
         else:
             _respond(hidden, columns, fields, new)
         return hidden, new

@@ -199,14 +199,26 @@ def flip_costs(log_partition: Any) -> Any:
         for task in prange(n_machines * n_rows):
             k, r = divmod(np.int64(task), n_rows)
             x = inputs[k, r]
-            before, change = np.empty(width, x.dtype), np.empty(width, x.dtype)
+            n_sites, n_together = sites.shape[1], max(1, 1024 // width)
+            chosen, before = sites[min(r, len(sites) - 1)], np.empty(width, x.dtype)
             for j in range(width):
                 before[j] = log_partition(x[j])
-            for s in range(sites.shape[1]):
-                i = sites[min(r, len(sites) - 1), s]
-                sign, row = np.float32(-1 if visible[k, r, i] else 1), weights[k, i]
-                for j in range(width):
-                    change[j] = log_partition(x[j] + sign * row[j]) - before[j]
-                out[k, r, s] = -sign * fields[k, 0, i] - _total(change)
+            # Several sites go in one flat run, so that a narrow layer vectorises.
+            moved = np.empty((n_together, width), x.dtype)
+            flat = moved.reshape(-1)
+            for first in range(0, n_sites, n_together):
+                count = min(n_together, n_sites - first)
+                for s in range(count):
+                    i = chosen[first + s]
+                    sign = np.float32(-1 if visible[k, r, i] else 1)
+                    out[k, r, first + s] = -sign * fields[k, 0, i]
+                    for j in range(width):
+                        moved[s, j] = x[j] + sign * weights[k, i, j]
+                for j in range(count * width):
+                    flat[j] = log_partition(flat[j])
+                for s in range(count):
+                    for j in range(width):
+                        moved[s, j] -= before[j]
+                    out[k, r, first + s] -= _total(moved[s])
 
     return evaluate

@@ -24,7 +24,7 @@ def machine_and_starts(seed, hidden, n_rows=9):
 
 
 @seeded
-@given(st.integers(0, 999), kinds, st.sampled_from([0, 1, 1000]), st.sampled_from([1, 9]))
+@given(st.integers(0, 999), kinds, st.sampled_from([0, 1, 1000]), st.sampled_from([1, 41]))
 def test_sparse_weights_descend_as_dense_ones_do(device, seed, hidden, max_steps, n_rows):
     rbm, starts = machine_and_starts(seed, hidden, n_rows)
     dense = rbm.replace(weights=rbm.dense_weights())
@@ -79,6 +79,20 @@ def test_single_flips_reach_the_replica_solution_without_expanding_the_weights()
     assert end.n_steps.any()
     assert end.visible.mean() == pytest.approx(state.q, rel=0.02)
     assert (np.sort(end.hidden)[:, :-5] ** 2).mean() == pytest.approx(state.r, rel=0.08)
+
+
+@pytest.mark.parametrize("one_size", [True, False])
+def test_a_row_descends_alike_alone_and_in_a_crowd(one_size):
+    # With no field and no threshold, exact ties are common, and only rounding breaks them.
+    rbm = rc.random_rbm(70, alpha=0.3, p=0.4, g=0, theta=0, hidden="linear")
+    weights = rbm.weights.astype(float).sign() / 7
+    if not one_size:
+        weights.data *= np.random.default_rng(0).choice([1, 3], weights.nnz)
+    rbm, starts = rbm.replace(weights=weights), np.random.default_rng(0).integers(2, size=(75, 70))
+    crowd = rc.ground_states(rbm, starts)
+    for name, values in vars(crowd).items():
+        alone = [getattr(rc.ground_states(rbm, start), name) for start in starts]
+        np.testing.assert_array_equal(values, alone)
 
 
 def test_a_unit_that_goes_on_and_off_leaves_no_residue(device):
