@@ -2,8 +2,10 @@ import exact
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 import rbm_core as rc
+from rbm_core import filling
 
 RANDOM = np.random.default_rng(0)
 WEIGHTS, FIELDS = RANDOM.normal(0, 0.8, (6, 3)), RANDOM.normal(0, 0.5, 6)
@@ -44,3 +46,24 @@ def test_every_way_to_mark_holes_gives_one_result():
 def test_a_wrong_mask_is_refused():
     with pytest.raises(ValueError, match="missing must be a mask"):
         rc.fill_missing(rc.RBM(WEIGHTS, FIELDS, np.ones(3)), ROW, [1, 3, 4])
+
+
+@pytest.mark.parametrize("n_replicas", [1, 3])
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csc_array])
+def test_each_row_is_filled_from_its_own_known_units(device, monkeypatch, form, n_replicas):
+    monkeypatch.setattr(filling, "_BLOCK", 5000)
+    rbm = rc.RBM(form(WEIGHTS), FIELDS, np.ones(3), metadata={"data_mean": np.full(6, 0.4)})
+    rows = np.array([ROW, 1 - ROW, ROW, 1 - ROW])
+    holes = np.array([HOLES, HOLES, [0] * 6, [0, 1, 0, 0, 0, 0]], bool)
+    states = exact.all_states(6)
+    laws = exact.law(rbm) * ((states == rows[:, None]) | holes[:, None]).all(axis=2)
+    truth = laws @ states / laws.sum(axis=1, keepdims=True)
+    many = np.tile(rows, (1000, 1)), np.tile(holes, (1000, 1))
+    filled = rc.fill_missing(rbm, *many, 60, n_replicas, device=device)
+    np.testing.assert_allclose(filled.mean.reshape(-1, 4, 6).mean(axis=0), truth, atol=0.015)
+    np.testing.assert_allclose(filled.visible.reshape(-1, 4, 6).mean(axis=0), truth, atol=0.06)
+
+
+def test_complete_data_comes_back_as_it_is():
+    filled = rc.fill_missing(rc.RBM(WEIGHTS, FIELDS, np.ones(3)), ROW)
+    assert filled.mean.tolist() == filled.visible.tolist() == ROW.tolist()
