@@ -137,6 +137,12 @@ def test_the_relative_loss_is_the_ratio_of_pseudo_likelihoods(planted):
     assert relative_loss(rbm, rows).value == pytest.approx(truth, rel=1e-4)
 
 
+def test_the_relative_loss_takes_any_coding(planted):
+    rbm, frame = planted[0].replace(metadata={}), planted[1]
+    expected = relative_loss(rbm, frame.to_numpy())
+    assert relative_loss(rbm, frame) == relative_loss(rbm, 2.0 * frame.to_numpy() - 1) == expected
+
+
 def test_errors_match_the_scatter_between_repeats():
     random = np.random.default_rng(0)
     # The states of a chain are alike, which an error over all states would miss.

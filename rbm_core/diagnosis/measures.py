@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import proxies
-from ..binary import Bits, column_means, log_odds
+from ..binary import Bits, as_visible, column_means, log_odds
 from ..model import RBM
 from ..pseudolikelihood import mean_log_conditional
 
@@ -45,13 +45,12 @@ def ratio(top: Any, bottom: Any = 1.0) -> Estimate:
     return Estimate(float(value), float(math.sqrt(variance) / abs(bottom.sum())))
 
 
-def _squares(rbm: RBM) -> NDArray[np.float64]:
-    return np.asarray((rbm.weights * rbm.weights).sum(axis=0), np.float64)
-
-
 def of_weights(rbm: RBM, rows: Bits) -> dict[str, Estimate]:
     """Return the proxies of supplement III.D to III.H. ``rows`` give the mean hidden inputs."""
-    sparsities, squares = proxies.feature_sparsity(rbm.weights), _squares(rbm)
+    sparsities, squares = (
+        proxies.feature_sparsity(rbm.weights),
+        proxies.feature_strengths(rbm.weights),
+    )
     found = {"p_hat": ratio(sparsities), "W2": ratio(squares)}
     if squares.any():
         found["T_hat"] = ratio(sparsities, squares)
@@ -92,7 +91,7 @@ def _activations(rbm: RBM, net: NDArray[Any]) -> tuple[NDArray[Any], Any]:
 def evidence(rbm: RBM, states: Bits, seed: int) -> dict[str, Estimate]:
     """Return the quantities that `regimes.EVIDENCE` describes."""
     rows, shape = states.reshape(-1, rbm.n_visible), states.shape[:2]
-    weights, squares = rbm.dense_weights(), _squares(rbm)
+    weights, squares = rbm.dense_weights(), proxies.feature_strengths(rbm.weights)
     means, inputs = column_means(rows), rbm.hidden_input(rows).astype(np.float64)
     activations, signs = _activations(rbm, inputs - rbm.thresholds)
 
@@ -134,12 +133,12 @@ def spread_out(rows: Bits, count: int, seed: int) -> Bits:
     return rows[np.resize(np.random.default_rng(seed).permutation(len(rows)), count)]
 
 
-def relative_loss(rbm: RBM, rows: Bits) -> Estimate:
+def relative_loss(rbm: RBM, rows: Any) -> Estimate:
     """Return the pseudo-likelihood loss over that of independent units: below 1 is better.
 
     It is taken on up to 2,000 rows, and up to 256 units in each.
     """
-    known = rbm.metadata
+    rows, known = as_visible(rows, rbm.n_visible)[0], rbm.metadata
     means = known["data_mean"] if "data_mean" in known else column_means(rows)
     fields = log_odds(np.asarray(means), known.get("n_rows", len(rows)))
     random, losses = np.random.default_rng(0), []
@@ -169,6 +168,8 @@ def best_features(rbm: RBM, parts: Any) -> tuple[NDArray[np.int64], NDArray[np.f
     The sign is ignored: a unit may as well code for the absence of a part.
     """
     parts = np.asarray(parts, np.float64).reshape(len(parts), -1)
-    norms = np.outer(np.linalg.norm(parts, axis=1), np.sqrt(_squares(rbm)))
+    if parts.shape[1] != rbm.n_visible:
+        raise ValueError(f"Give one part a row, with {rbm.n_visible} values, not {parts.shape[1]}.")
+    norms = np.outer(np.linalg.norm(parts, axis=1), np.sqrt(proxies.feature_strengths(rbm.weights)))
     cosines = np.abs(parts @ rbm.weights) / (norms + _TINY)
     return cosines.argmax(axis=1), cosines.max(axis=1)
