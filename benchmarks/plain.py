@@ -1,0 +1,192 @@
+"""The analyses in plain NumPy and SciPy, as a careful user would write them.
+
+They work in the precision of the weights, check nothing, and use the shortcuts that fit in a line
+or two. States are handed to them as floats.
+"""
+
+import math
+
+import numpy as np
+import scipy.sparse
+from scipy import special
+
+
+def softplus(x):
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))  # np.logaddexp is not vectorised
+
+
+LOG_PARTITIONS = {"relu": lambda x: x * x / 2 + special.log_ndtr(x), "bernoulli": softplus}
+MODES = {
+    "relu": lambda x: np.maximum(x, 0),
+    "bernoulli": lambda x: (x > 0).astype(x.dtype),
+    "linear": lambda x: x,
+}
+MEANS = {
+    "relu": lambda x: x + math.sqrt(2 / math.pi) / special.erfcx(x * -math.sqrt(0.5)),
+    "bernoulli": lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
+    "linear": lambda x: x,
+}
+
+
+def _with_values(weights, values):
+    return scipy.sparse.csc_array((values, weights.indices, weights.indptr), shape=weights.shape)
+
+
+def _squared(weights):
+    sparse = scipy.sparse.issparse(weights)
+    return _with_values(weights, weights.data**2) if sparse else weights * weights
+
+
+def _sums_of_squares(weights, axis):
+    if scipy.sparse.issparse(weights):
+        return _squared(weights).sum(axis=axis)
+    return np.einsum("ij,ij->" + "ji"[axis], weights, weights)
+
+
+def participation_ratio(x, a):
+    powers = x * x if a == 2 else x * x * np.abs(x) if a == 3 else np.abs(x) ** a
+    return powers.sum(axis=-1) ** 2 / np.maximum(np.vecdot(powers, powers), 1e-30)
+
+
+def feature_sparsity(weights):
+    squares = _squared(weights)
+    fourths = np.maximum(_sums_of_squares(squares, 0), 1e-30)
+    return squares.sum(axis=0) ** 2 / fourths / weights.shape[0]
+
+
+def weight_strength(weights):
+    values = weights.data if scipy.sparse.issparse(weights) else weights
+    return np.vdot(values, values) / weights.shape[1]
+
+
+def site_sparsity(weights):
+    squares = _sums_of_squares(weights, 1)
+    return squares / squares.mean()
+
+
+def normalized_thresholds(rbm, v):
+    inputs = v.mean(axis=0) @ rbm.weights
+    return (rbm.thresholds - inputs) / np.sqrt(weight_strength(rbm.weights))
+
+
+def _overlaps(weights, inputs):
+    return (2 * inputs - weights.sum(axis=0)) / np.maximum(abs(weights).sum(axis=0), 1e-30)
+
+
+def magnetizations(weights, v):
+    return _overlaps(weights, v @ weights)
+
+
+def mean_magnetization(rbm, v):
+    inputs = v @ rbm.weights
+    counts = np.rint(participation_ratio(MODES[rbm.hidden](inputs - rbm.thresholds), 3))
+    ranked = np.sort(_overlaps(rbm.weights, inputs), axis=1)[:, ::-1]
+    totals = ranked[:, : int(counts.max()) + 1].cumsum(axis=1)
+    return totals[np.arange(len(v)), counts.astype(int) - 1] * (counts > 0) / np.maximum(counts, 1)
+
+
+def pseudo_log_likelihood(rbm, v):
+    weights, net, signs = rbm.weights, v @ rbm.weights - rbm.thresholds, 1 - 2 * v
+    if rbm.hidden == "linear":
+        gains = signs * (net @ weights.T) + _sums_of_squares(weights, 1) / 2
+    elif scipy.sparse.issparse(weights):
+        unit, gains, entries = LOG_PARTITIONS[rbm.hidden], np.empty_like(v), weights.tocoo()
+        for x, sign, gain in zip(net, signs, gains, strict=True):
+            changes = unit(x[entries.col] + sign[entries.row] * entries.data) - unit(x)[entries.col]
+            gain[:] = np.bincount(entries.row, changes, len(gain))
+    else:
+        unit, gains = LOG_PARTITIONS[rbm.hidden], np.empty_like(v)
+        step = max(1, 50_000 // weights.size)  # rows whose flips fit the cache
+        for first in range(0, len(v), step):
+            x, sign = net[first : first + step, None], signs[first : first + step, :, None]
+            gains[first : first + step] = (unit(x + sign * weights) - unit(x)).sum(axis=2)
+    return -softplus(gains + signs * rbm.fields).mean(axis=1)
+
+
+def descend(rbm, weights, v, response):
+    """Alternate between the layers, dropping each row once it stops moving."""
+    states, moving = v.copy(), np.arange(len(v))
+    for _ in range(1000):
+        current = states[moving]
+        new = response(current @ weights - rbm.thresholds) @ weights.T > -rbm.fields
+        states[moving] = new
+        if not len(moving := moving[(new != current).any(axis=1)]):
+            break
+    return states
+
+
+def single_flips(rbm, weights, v):
+    """Sweep over the units that stand to gain, in a machine of ReLUs with dense ``weights``."""
+
+    def peak(x):
+        x = np.maximum(x, 0)
+        return np.vecdot(x, x) / 2
+
+    states = v.copy()
+    for state, net in zip(states, v @ weights - rbm.thresholds, strict=True):
+        for _ in range(1000):
+            signs, before = 1 - 2 * state, peak(net)
+            gains = signs * rbm.fields + peak(net + signs[:, None] * weights) - before
+            moved = False
+            for i in np.flatnonzero(gains > 0):
+                if signs[i] * rbm.fields[i] + (after := peak(net + signs[i] * weights[i])) > before:
+                    net[:] = net + signs[i] * weights[i]
+                    state[i], before, moved = 1 - state[i], after, True
+            if not moved:
+                break
+    return states
+
+
+def random_weights(n_visible, n_hidden, p):
+    """Draw every entry, which is faster than `scipy.sparse.random_array` unless p is tiny."""
+    uniforms = np.random.default_rng(0).random(n_visible * n_hidden, np.float32)
+    places = np.flatnonzero(uniforms < p)
+    values = np.copysign(np.float32(n_visible**-0.5), uniforms[places] - p / 2)
+    starts = places.searchsorted(n_visible * np.arange(n_hidden + 1))
+    return scipy.sparse.csc_array((values, places % n_visible, starts), (n_visible, n_hidden))
+
+
+def sparse_random_weights(n_visible, n_hidden, p):
+    random, value = np.random.default_rng(0), np.float32(n_visible**-0.5)
+    return scipy.sparse.random_array(
+        (n_visible, n_hidden),
+        density=p,
+        format="csc",
+        rng=random,
+        data_sampler=lambda size: random.choice([-value, value], size),
+    )
+
+
+def feature_states(weights, features):
+    if not scipy.sparse.issparse(weights):
+        return weights.T[features].sum(axis=1) > 0
+    starts = np.arange(len(features) + 1) * features.shape[1]
+    parts = np.ones(features.size, weights.dtype), features.ravel(), starts
+    chosen = scipy.sparse.csr_array(parts, shape=(len(features), weights.shape[1]))
+    return (chosen @ weights.T).toarray() > 0
+
+
+def draw_hidden(kind, x, random):
+    if kind == "linear":
+        return x + random.standard_normal(x.shape, np.float32)
+    u = random.random(x.shape, np.float32)
+    if kind == "bernoulli":
+        return (u < MEANS[kind](x)).astype(np.float32)
+    return np.maximum(x - special.ndtri(np.clip(u * special.ndtr(x), 1e-37, 1 - 1e-7)), 0)
+
+
+def gibbs(rbm, v, holes, n_steps):
+    """Return each unit's mean chance over the second half of chains that move only the holes."""
+    random, units = np.random.default_rng(0), holes.any(axis=0)
+    weights, fields, free = rbm.dense_weights()[units], rbm.fields[units], holes[:, units]
+    biases = (v * ~units) @ rbm.weights - rbm.thresholds
+    state, total, means = np.ascontiguousarray(v[:, units]), 0, v.copy()
+    free = np.ascontiguousarray(free)
+    for step in range(n_steps):
+        hidden = draw_hidden(rbm.hidden, state @ weights + biases, random)
+        chances = MEANS["bernoulli"](hidden @ weights.T + fields)
+        state += free * ((random.random(free.shape, np.float32) < chances) - state)
+        if step >= n_steps // 2:
+            total += chances
+    means[:, units] = np.where(free, total / (n_steps - n_steps // 2), state)
+    return means
