@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
         if not self.error > 1e-9:
             return f"{self.ours:.3g}".replace("-", "−")
         places = max(0, -math.floor(math.log10(self.error / 2.5)))
-        return f"{self.ours:.{places}f} ± {self.error:.{places}f}".replace("-", "−")
+        return f"{self.ours:z.{places}f} ± {self.error:.{places}f}".replace("-", "−")
 
     def published_text(self) -> str:
         """Return the published value or range."""
