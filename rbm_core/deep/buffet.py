@@ -11,11 +11,13 @@ from scipy import special
 Seed = int | np.random.Generator | None
 
 
-def _check(n_rows: int, alpha: float, beta: float) -> None:
+def _check(n_rows: int, alpha: float, beta: float, max_depth: int | None = None) -> None:
     if n_rows < 1:
         raise ValueError(f"the number of rows (visible units) must be at least 1, not {n_rows}")
     if not (0 < alpha < np.inf and 0 < beta < np.inf):
         raise ValueError(f"alpha and beta must be positive and finite, not {alpha} and {beta}")
+    if max_depth is not None and max_depth < 0:
+        raise ValueError(f"max_depth must be 0 or more, not {max_depth}")
 
 
 def harmonic(n_rows: ArrayLike, beta: float) -> NDArray[np.float64]:
@@ -33,18 +35,17 @@ def seat(
 ) -> NDArray[np.bool_]:
     """Draw ``n_new`` further rows of a matrix whose ``n_seated`` rows have column sums ``counts``.
 
-    The columns that the new rows open come last.
+    The columns that the new rows open come last. A column is a Pólya urn: once c of n rows hold
+    it, the later ones take it independently with a chance drawn from Beta(c, β + n - c).
     """
-    rows = []
-    for n in range(n_seated, n_seated + n_new):
-        n_opened = rng.poisson(singleton_rate(n + 1, alpha, beta))
-        row = np.ones(len(counts) + n_opened, bool)
-        row[: len(counts)] = rng.random(len(counts)) * (beta + n) < counts
-        counts = np.concatenate([counts, np.zeros(n_opened)]) + row
-        rows.append(row)
-    edges = np.zeros((n_new, len(counts)), bool)
-    for padded, row in zip(edges, rows, strict=True):
-        padded[: len(row)] = row
+    rows = np.arange(n_new)
+    openers = rows.repeat(rng.poisson(alpha * beta / (beta + (n_seated + rows))))
+    held = np.concatenate([counts, np.ones(len(openers))])
+    passed = np.concatenate([n_seated - counts, n_seated + openers])
+    edges = rng.random((n_new, len(held))) < rng.beta(held, beta + passed)
+    opened = edges[:, len(counts) :]
+    opened &= rows[:, None] > openers
+    opened[openers, np.arange(len(openers))] = True
     return edges
 
 
@@ -99,9 +100,7 @@ def sample_prior(
     Returns one non-empty 0/1 matrix for each hidden layer, child × parent, from the bottom up.
     The columns of one are the rows of the next. Layer ``max_depth`` is given no parents.
     """
-    _check(n_visible, alpha, beta)
-    if max_depth < 0:
-        raise ValueError(f"max_depth must be 0 or more, not {max_depth}")
+    _check(n_visible, alpha, beta, max_depth)
     rng = np.random.default_rng(seed)
     matrices: list[NDArray] = []
     width = n_visible
@@ -122,7 +121,7 @@ def expected_depth(
     Widths are a Markov chain, K' | K ~ Poisson(αH(K, β)), that stops at 0. Raises where the depth
     or the widths are too large to compute: beyond about 10¹⁰ layers or 2,000 units.
     """
-    _check(n_visible, alpha, beta)
+    _check(n_visible, alpha, beta, max_depth)
     widths = np.arange(1, 2001)
     means = alpha * harmonic(np.maximum(widths, n_visible), beta)
     unreached = widths > means + 10 * np.sqrt(means) + 30

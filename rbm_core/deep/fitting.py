@@ -62,7 +62,7 @@ class Fit:
         images[self._missing] = self._total / (self.n_sweeps - self.burn_in)
         return images
 
-    def resume(self, n_sweeps: int, progress: bool = False) -> "Fit":
+    def resume(self, n_sweeps: int, progress: bool = True) -> "Fit":
         """Return the chain ``n_sweeps`` later, exactly as if it had never stopped."""
         _check_count("n_sweeps", n_sweeps, 1)
         network, total = copy.deepcopy(self.network), self._total.copy()
@@ -120,7 +120,7 @@ def fit(
     power: float | None = None,
     priors: Priors | None = None,
     seed: int | None = 0,
-    progress: bool = False,
+    progress: bool = True,
 ) -> Fit:
     """Sample the depth, widths, edges and parameters of a belief network that explains ``images``.
 

@@ -95,7 +95,7 @@ def geweke_network(
     n_sweeps: int = 16,
     ratio: BirthRatio = birth_ratio,
     seed: Seed = 0,
-    progress: bool = False,
+    progress: bool = True,
 ) -> Geweke:
     """Test the sweep of :func:`fit` on 3 pixels and 4 cases: missing, saturated and tempered.
 
@@ -137,6 +137,7 @@ def _cause_statistics(state: noisy_or.Causes, signs: np.ndarray) -> dict[str, fl
         "causes": state.edges.shape[1],
         "edges": state.edges.sum(),
         "singletons": (state.edges.sum(axis=0) == 1).sum(),
+        "twins": len(noisy_or.twins(state.edges)) > 0,
         "states": (state.states - state.rate).sum(),
         "misfit": ((1 - signs - off) ** 2 - off * (1 - off)).sum(),
         "causes of absent signs": (counts * (1 - signs - off)).sum(),
@@ -145,7 +146,7 @@ def _cause_statistics(state: noisy_or.Causes, signs: np.ndarray) -> dict[str, fl
 
 
 def geweke_causes(
-    n_chains: int = 200, n_sweeps: int = 12, seed: Seed = 0, progress: bool = False
+    n_chains: int = 200, n_sweeps: int = 12, seed: Seed = 0, progress: bool = True
 ) -> Geweke:
     """Test the sweep of :func:`fit_causes` on 4 signs and 8 cases."""
     rng = np.random.default_rng(seed)

@@ -1,9 +1,10 @@
-"""Where the chain starts. Any start is valid, but births are too rare to build a wide network."""
+"""Where the chains start. Any start is valid, but births are too rare to build a wide network."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg, special
 
 from .network import Layer, Network, Priors
 from .units import squash
@@ -11,6 +12,7 @@ from .units import squash
 # Standard deviations of the first activations. The first hidden layer starts nearly linear, so
 # that it spans the images. Those above start nearly binary, to model how its units go together.
 _FIRST_SPREAD, _UPPER_SPREAD = 0.6, 3.0
+_STRENGTH, _CANDIDATES = 0.85, 20  # of the first noisy-OR causes
 
 
 def default_widths(n_images: int, n_pixels: int) -> list[int]:
@@ -19,10 +21,17 @@ def default_widths(n_images: int, n_pixels: int) -> list[int]:
     return [int(first * share) for share in (1, 0.7, 0.3) if first * share >= 1]
 
 
+def _principal_axes(centred: NDArray, width: int) -> NDArray:
+    """Return the leading left singular vectors, from the smaller of the two Gram matrices."""
+    size = len(centred)
+    if size > centred.shape[1]:
+        return np.linalg.qr(centred @ _principal_axes(centred.T, width))[0]
+    return linalg.eigh(centred @ centred.T, subset_by_index=(size - width, size - 1))[1][:, ::-1]
+
+
 def _local_basis(centred: NDArray, width: int) -> NDArray:
     """Return leading principal axes, rotated so that each has few large entries (varimax)."""
-    axes = np.linalg.svd(centred, full_matrices=False)[0][:, :width]
-    rotated = axes
+    rotated = axes = np.ascontiguousarray(_principal_axes(centred, width))
     for _ in range(40):
         squares = rotated**2
         left, _, right = np.linalg.svd(axes.T @ (rotated * (squares - squares.mean(axis=0))))
@@ -60,3 +69,34 @@ def initial_network(
         layer.precisions = 1 / (residuals.var(axis=1) + floor)
         layer.precision_rate = float(priors.precision_shape / layer.precisions.mean())
     return Network(layers, priors)
+
+
+def initial_causes(signs: NDArray) -> tuple[NDArray, NDArray]:
+    """Return edges (signs × causes) and states (cases × causes) that cover ``signs`` greedily.
+
+    Candidates grow from the most correlated pairs of signs. The best is kept, and the cells that it
+    covers are set aside, until none raises the likelihood by more than the cost of its edges.
+    """
+    (n_cases, n_signs), on = signs.shape, signs.astype(bool)
+    free = np.ones_like(on)
+    found_edges, found_states = np.zeros((n_signs, 0), int), np.zeros((n_cases, 0), np.uint8)
+    for _ in range(2 * n_signs):
+        base = ((on & free).sum(axis=0) + 1) / (free.sum(axis=0) + 2)
+        gains = free * np.where(on, np.log1p(_STRENGTH * (1 - base) / base), np.log1p(-_STRENGTH))
+        scaled = free * (on - base) / np.sqrt(base * (1 - base))
+        correlations = scaled.T @ scaled
+        np.fill_diagonal(correlations, -np.inf)
+        first = np.argsort(-correlations.max(axis=1), kind="stable")[:_CANDIDATES]
+        states = (on & free)[:, first] & (on & free)[:, correlations[first].argmax(axis=1)]
+        for _ in range(5):
+            edges, rate = gains.T @ states > 0, (states.sum(axis=0) + 1) / (n_cases + 2)
+            log_odds = gains @ edges + special.logit(rate)
+            states = log_odds > 0
+        evidence = np.logaddexp(0, log_odds).sum(axis=0) + n_cases * np.log1p(-rate)
+        evidence -= edges.sum(axis=0) * np.log(n_signs) + 1
+        if evidence[best := evidence.argmax()] <= 0:
+            break
+        found_edges = np.column_stack([found_edges, edges[:, best]])
+        found_states = np.column_stack([found_states, states[:, best]])
+        free[np.ix_(states[:, best], edges[:, best])] = False
+    return found_edges, found_states

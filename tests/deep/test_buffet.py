@@ -50,6 +50,14 @@ def test_probabilities_match_frequencies_and_sum_to_one():
         assert stats.binomtest(seen[key], 5000, probability).pvalue > 1e-3
 
 
+def test_a_further_row_follows_the_seating_rule():
+    counts, rng = np.array([1, 4, 2]), np.random.default_rng(3)
+    rows = [deep.buffet.seat(counts, 4, 1, 1.5, 0.7, rng)[0] for _ in range(2000)]
+    for j, count in enumerate(counts):
+        assert_mean([row[j] for row in rows], count / 4.7)
+    assert_mean([row[3:].sum() for row in rows], 1.5 * 0.7 / 4.7)
+
+
 def test_depth_matches_the_markov_chain_of_widths():
     rng = np.random.default_rng(2)
     depths = [len(deep.sample_prior(5, 1.0, 1.0, 1000, rng)) for _ in range(1000)]
@@ -80,6 +88,7 @@ def test_a_cascade_is_a_chain_of_non_empty_matrices(n_visible, alpha, beta, max_
         (deep.ibp_log_probability, ([[1, 0], [1, 0]],), "empty column"),
         (deep.expected_depth, (5, 5000.0), "too wide"),
         (deep.expected_depth, (5, 12.0, 3.0), "too large"),
+        (deep.expected_depth, (5, 1.0, 1.0, -1), "0 or more"),
         (deep.unit_density, (0.0, 0.0, 0.0), "positive"),
     ],
 )

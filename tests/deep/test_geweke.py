@@ -27,15 +27,26 @@ def test_the_noisy_or_sampler_keeps_the_joint_distribution():
 
 
 def test_a_wrong_rate_of_new_causes_fails(monkeypatch):
-    correct = noisy_or._update_own_causes
+    correct = noisy_or._update_edges
 
     def faulty(state, *arguments):
         state.alpha *= 2
         correct(state, *arguments)
         state.alpha /= 2
 
-    monkeypatch.setattr(noisy_or, "_update_own_causes", faulty)
+    monkeypatch.setattr(noisy_or, "_update_edges", faulty)
     assert deep.geweke_causes(n_chains=80, n_sweeps=8).z["causes"] > 5
+
+
+def test_splits_and_merges_alone_keep_the_joint_distribution(monkeypatch):
+    def only_these(state, signs, rng):
+        for _ in range(10):
+            noisy_or._split_or_merge(state, signs.T, rng)
+
+    monkeypatch.setattr(noisy_or, "sweep", only_these)
+    with np.errstate(invalid="ignore"):  # the parameters do not move
+        z = deep.geweke_causes(n_chains=400, n_sweeps=3).z
+    assert all(abs(z[name]) < 4 for name in ("causes", "edges", "twins", "states", "misfit")), z
 
 
 @pytest.mark.parametrize("bound", [-2.0, 0.0, 0.7, 30.0])
