@@ -13,6 +13,7 @@ TOPICS = [
     "analysis",
     "replica",
     "commands",
+    "deep",
 ]
 
 
