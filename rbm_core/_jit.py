@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.extending import register_jitable
 
 # No "nnan" or "ninf": divergence must stay detectable. No "reassoc": it would undo the
 # orderings that avoid cancellation.
@@ -20,8 +21,19 @@ def _digest(folder: Path) -> str:
     return hashlib.sha256(sources).hexdigest()[:8]
 
 
-def jit(*, parallel: bool = False, reorder: bool = False) -> Callable[[Any], Any]:
-    """Compile a function on first use. ``reorder`` lets sums be regrouped, so they vectorise."""
+def _options(reorder: bool, allocates: bool) -> dict[str, Any]:
+    fastmath = _FASTMATH | {"reassoc"} if reorder else _FASTMATH
+    return {"fastmath": fastmath, "error_model": "numpy", "_nrt": allocates}
+
+
+def jit(
+    *, parallel: bool = False, reorder: bool = False, allocates: bool = True
+) -> Callable[[Any], Any]:
+    """Compile a function on first use.
+
+    ``reorder`` lets sums be regrouped, so they vectorise. A function that allocates no array need
+    not count references, which costs an atomic operation for each slice.
+    """
 
     def compile_lazily(function: Any) -> Any:
         # Numba checks only the function's own file, but inlines its neighbours too.
@@ -29,12 +41,15 @@ def jit(*, parallel: bool = False, reorder: bool = False) -> Callable[[Any], Any
         # Kernels made by one factory get a cache file each, so that processes cannot mix them up.
         for cell in function.__closure__ or ():
             function.__qualname__ += "_" + getattr(cell.cell_contents, "__name__", "")
-        fastmath = _FASTMATH | {"reassoc"} if reorder else _FASTMATH
-        dispatcher = numba.njit(
-            function, parallel=parallel, nogil=True, fastmath=fastmath, error_model="numpy"
-        )
+        options = _options(reorder, allocates)
+        dispatcher = numba.njit(function, parallel=parallel, nogil=True, **options)
         with contextlib.suppress(RuntimeError):  # no writable folder: compile in each process
             dispatcher.enable_caching()
         return dispatcher
 
     return compile_lazily
+
+
+def routine(*, reorder: bool = False, **options: Any) -> Callable[[Any], Any]:
+    """Let compiled functions call one that allocates no array."""
+    return register_jitable(**_options(reorder, allocates=False), **options)

@@ -54,8 +54,7 @@ class Chains:
         self._clamp: tuple[Any, Any] | None = None
         if self.n_replicas > 1:
             self.set_ladder(self.ladder())
-        with backend.active():
-            backend.hidden_inputs(machine, self.visible, self.inputs)
+        backend.hidden_inputs(machine, self.visible, self.inputs)
 
     def clamp(self, mask: NDArray[np.bool_]) -> None:
         """Hold the visible units under ``mask`` (rows, N) at their present values."""

@@ -72,12 +72,11 @@ def _mean_chances(chains: Chains, offsets: Any, n_steps: int, bar: Any) -> NDArr
     _warm_up(chains, pacer, n_steps - count * spacing)
     shape = 1, chains.n_chains, chains.visible.shape[2]
     chances, total = backend.zeros(shape), backend.zeros(shape)
-    with backend.active():
-        for _ in range(count):
-            pacer.run(spacing)
-            backend.visible_inputs(chains.machine, chains.hidden[:, : shape[1]], chances)
-            backend.moments("bernoulli", "mean", chances, chances)
-            total += chances
+    for _ in range(count):
+        pacer.run(spacing)
+        backend.visible_inputs(chains.machine, chains.hidden[:, : shape[1]], chances)
+        backend.moments("bernoulli", "mean", chances, chances)
+        total += chances
     return backend.to_host(total)[0] / count
 
 

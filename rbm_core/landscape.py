@@ -109,7 +109,7 @@ def _descend(
         *np.zeros((2, n_rows), bool),
         np.zeros(n_rows, np.int64),
     ]
-    with backend.active(), progress_bar(progress, n_rows, "Descending", unit=" rows") as bar:
+    with progress_bar(progress, n_rows, "Descending", unit=" rows") as bar:
         for block in row_blocks(n_rows, width // backend.DESCENT_BLOCKS + 1):
             start, parts = backend.share(rows[block]), [column[block] for column in columns]
             on_host = backend.xp is np

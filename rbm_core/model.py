@@ -174,20 +174,19 @@ class RBM:
         backend, sparse = get_backend("cpu"), scipy.sparse.issparse(self._weights)
         machine = self._layers(backend, self._fields.dtype) if sparse else self.on_device(backend)
         out = inputs = None
-        with backend.active():
-            for block in row_blocks(len(rows), max(self.n_visible, self.n_hidden)):
-                visible = rows[None, block]
-                if inputs is None:
-                    inputs = backend.zeros((1, block.stop, self.n_hidden), self._fields.dtype)
-                net = inputs[:, : visible.shape[1]]
-                if sparse:
-                    net[0] = visible[0] @ self._weights - self._thresholds
-                else:
-                    backend.hidden_inputs(machine, visible, net)
-                result = compute(backend, machine, visible, net)[0]
-                if out is None:
-                    out = np.empty((len(rows), *result.shape[1:]), result.dtype)
-                out[block] = result
+        for block in row_blocks(len(rows), max(self.n_visible, self.n_hidden)):
+            visible = rows[None, block]
+            if inputs is None:
+                inputs = backend.zeros((1, block.stop, self.n_hidden), self._fields.dtype)
+            net = inputs[:, : visible.shape[1]]
+            if sparse:
+                net[0] = visible[0] @ self._weights - self._thresholds
+            else:
+                backend.hidden_inputs(machine, visible, net)
+            result = compute(backend, machine, visible, net)[0]
+            if out is None:
+                out = np.empty((len(rows), *result.shape[1:]), result.dtype)
+            out[block] = result
         assert out is not None
         return out[0] if single else out
 

@@ -1,32 +1,39 @@
-"""The CPU back end. Shapes: K machines, R rows, N visible and M hidden units."""
+"""The CPU back end. Shapes: K machines, R rows, N visible and M hidden units.
 
+The elements of each row of an array must be adjacent in memory.
+"""
+
+import functools
 import math
+import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import HIDDEN_STREAM, SWAP_STREAM, VISIBLE_STREAM, Parameters, Path, Rule, Tally
+from . import SWAP_STREAM, Parameters, Path, Rule, Tally
+from . import cpu_learning as learning
 from . import cpu_products as products
 from . import cpu_sparse as sparse
 from . import cpu_steps as steps
 from . import cpu_threads as threads
 from . import cpu_units as elementwise
-from .cpu_tiles import count_halves, strip
+from .cpu_launch import parallel
+from .cpu_llvm import LINE
+from .cpu_tiles import TALLEST
 from .units import UNITS
 
 xp = np
 DESCENT_BLOCKS = 4  # descents take rows in blocks this many times the usual size
-_CACHE_LINE = 64
+_TALL, _WORTH_HALVING = 128, 40_000  # visible units, and cycles
 
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Any:
     """Return a buffer that starts on a cache line, which vector loads need to run at speed."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    skip = -raw.ctypes.data % _CACHE_LINE
+    raw = np.zeros(size + LINE, np.uint8)
+    skip = -raw.ctypes.data % LINE
     return raw[skip : skip + size].view(dtype).reshape(shape)
 
 
@@ -47,11 +54,6 @@ def to_host(buffer: Any) -> Any:
     return buffer.copy()
 
 
-def active() -> AbstractContextManager[Any]:
-    """Return the context in which to call primitives."""
-    return threads.single_threaded_blas()
-
-
 def repeater(step: Callable[[], None]) -> Callable[[int], None]:
     """Return a function that runs ``step``, which only calls primitives, a number of times."""
     return threads.Repeater(step)
@@ -63,14 +65,29 @@ def together(first: Callable[[], None], second: Callable[[], None]) -> None:
     second()
 
 
+def _product_cycles(machine: Parameters, layer: Any) -> int:
+    return machine.weights.size * (layer.shape[1] + 16) // 32
+
+
 def select_rows(data: Any, order: Any, clock: Any, out: Any) -> None:
     """Set ``out`` (K, R, N) to the rows of ``data`` that ``order[:, clock % T]`` lists."""
-    steps.select_rows(data, order, clock, out)
+    parallel(steps.select_rows)(out.size, data, order, clock, out)
 
 
 def hidden_inputs(machine: Parameters, visible: Any, out: Any) -> None:
     """Set ``out`` (K, R, M) to the net inputs I − θ."""
-    products.hidden_product(visible, machine.weights, machine.biases, out)
+    cycles, model = _product_cycles(machine, out) // 4, (machine.weights, machine.biases)
+    # This sets the order of the sums, so it may depend on nothing but one machine's shapes.
+    few_rows, tall = out.shape[1] <= TALLEST, visible.shape[2] >= _TALL
+    halved = few_rows and tall and cycles >= _WORTH_HALVING * len(out)
+    spare = _spare(threading.get_ident(), out.shape if halved else (len(out), 0, 0), out.dtype)
+    parallel(products.hidden_product)(cycles, visible, *model, spare, out, n_phases=1 + halved)
+
+
+@functools.lru_cache(8)
+def _spare(thread: int, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+    """Return a buffer that no other Python thread is using."""
+    return zeros(shape, dtype)
 
 
 def mean_inputs(machine: Parameters, means: Any, out: Any) -> None:
@@ -80,18 +97,19 @@ def mean_inputs(machine: Parameters, means: Any, out: Any) -> None:
 
 def visible_inputs(machine: Parameters, hidden: Any, out: Any) -> None:
     """Set ``out`` (K, R, N) to g + w h."""
-    products.visible_product(hidden, machine.weights, machine.fields, out)
+    model = machine.weights, machine.fields
+    parallel(products.visible_product)(_product_cycles(machine, out), hidden, *model, out)
 
 
 def moments(kind: str, moment: str, inputs: Any, out: Any) -> None:
     """Fill ``out`` with the conditional "mean" or "mode" of the leading rows of ``inputs``."""
-    elementwise.mapper(getattr(UNITS[kind], moment))(inputs, out)
+    parallel(elementwise.moments, getattr(UNITS[kind], moment))(2 * out.size, inputs, out)
 
 
 def draw_hidden(kind: str, inputs: Any, path: Path, seeds: Any, clock: Any, out: Any) -> None:
     """Sample hidden units from their tempered net inputs."""
-    sample = elementwise.drawer(UNITS[kind].draw)
-    sample(inputs, path.biases, path.betas, seeds, clock, HIDDEN_STREAM, out)
+    sample = parallel(elementwise.draw_hidden, UNITS[kind].draw)
+    sample(4 * out.size, inputs, path.biases, path.betas, seeds, clock, out)
 
 
 def draw_visible(
@@ -99,15 +117,17 @@ def draw_visible(
 ) -> None:
     """Sample visible units (uint8) from their tempered law, given the hidden ones."""
     model, law = (machine.weights, machine.fields), (path.fields, path.betas)
-    elementwise.draw_visible(hidden, *model, *law, seeds, clock, VISIBLE_STREAM, out)
+    sample, binary = parallel(elementwise.draw_visible), machine.hidden == "bernoulli"
+    sample(_product_cycles(machine, out), hidden, binary, *model, *law, seeds, clock, out)
 
 
 def free_energy(
     machine: Parameters, visible: Any, inputs: Any, path: Path, clock: Any, out: Any
 ) -> None:
     """Set ``out`` (K, R; float64) to the tempered free energies, given the net hidden inputs."""
-    evaluate = elementwise.free_energy(UNITS[machine.hidden].log_partition)
-    evaluate(visible, inputs, machine.fields, path.fields, path.biases, path.betas, clock, out)
+    evaluate = parallel(elementwise.free_energy, UNITS[machine.hidden].log_partition)
+    cycles = 2 * inputs.size + visible.size // 4
+    evaluate(cycles, visible, inputs, machine.fields, *path, clock, out)
 
 
 def log_ratio(
@@ -122,17 +142,15 @@ def log_ratio(
 
 def flip_costs(machine: Parameters, visible: Any, inputs: Any, sites: Any, out: Any) -> None:
     """Set ``out`` (K, R, S; float64) to the rise in F on flipping each of ``sites`` (R or 1, S)."""
-    evaluate = elementwise.flip_costs(UNITS[machine.hidden].log_partition)
-    evaluate(visible, inputs, machine.weights, machine.fields, sites, out)
+    evaluate = parallel(elementwise.flip_costs, UNITS[machine.hidden].log_partition)
+    cycles = 2 * out.size * inputs.shape[2]
+    evaluate(cycles, visible, inputs, machine.weights, machine.fields, sites, out)
 
 
 def update_scratch(machine: Parameters, n_batch: int, n_chains: int) -> tuple[Any, ...]:
-    """Return what `update` needs: room for the two factors of the weights' gradient."""
-    (n_machines, n_visible, n_hidden), n_rows = machine.weights.shape, n_batch + n_chains
-    n_halves = count_halves(n_hidden)
-    widths = np.diff([strip(half, n_halves, n_hidden) for half in range(n_halves)])
-    packed = zeros((n_machines, -(-n_rows // 8), n_visible), np.uint8)
-    return packed, zeros((n_machines, n_halves, n_rows, widths.max()))
+    """Return what `update` needs besides its other arguments."""
+    shapes = learning.scratch_shapes(machine.weights.shape, n_batch + n_chains)
+    return tuple(zeros(shape) for shape in shapes)
 
 
 def update(
@@ -151,9 +169,8 @@ def update(
     Δv, and a·w − θ by Δh, each times the rate.
     """
     weights, fields, biases, kind = machine
-    prepare = steps.update_preparer(UNITS[kind].mean)
-    prepare(weights, fields, biases, *batch, *chains, *rule, clock, *scratch)
-    products.add_gradient(*scratch, weights)
+    learn, cycles = parallel(learning.update, UNITS[kind].mean), _product_cycles(machine, batch[0])
+    learn(cycles, weights, fields, biases, *batch, *chains, *rule, clock, *scratch, n_phases=2)
 
 
 def swap_replicas(

@@ -1,123 +1,177 @@
-"""Matrix products on the CPU. BLAS runs on one thread inside each tile."""
+"""Matrix products on the CPU, a block of 64 terms and a strip of columns at a time.
+
+Such a block of the weights fits the first-level cache. A 0/1 factor is read as one word a row, and
+costs an addition for each of its ones or each of its zeros, whichever are fewer.
+"""
 
 from typing import Any
 
 import numpy as np
-from numba import prange
 
-from .._jit import jit
-from .cpu_intrinsics import LANES, MAX_VECTORS, SET_BITS, add_product, append_set_bits, sum_rows
-from .cpu_tiles import copy, count_tiles, strip, tile
+from .._jit import routine
+from .cpu_intrinsics import WORD, claim_rows, count_lanes, count_ones, fetch_rows, on_stack, view
+from .cpu_launch import spliced
+from .cpu_llvm import LINE
+from .cpu_registers import (
+    BINARY_VECTORS,
+    REAL_ROWS,
+    REAL_VECTORS,
+    add_selected_rows,
+    add_weighted_rows,
+    copy_tile,
+    nonzero_bits,
+    transpose_square,
+)
+from .cpu_tiles import LANES, TALLEST, cover, cut, share_layer
 
-_DENSE_ABOVE = 0.35  # the share of ones from which BLAS beats summing rows
-_BINARY_ROWS, REAL_ROWS = 128, 256  # heights of tiles
-_GATHER_BITS = np.uint64(0x0102040810204080)  # a product with it packs eight 0/1 bytes into one
+STRIP_BYTES = BINARY_VECTORS * LINE
+TILE_BYTES = TALLEST * STRIP_BYTES
+_BLOCK_BYTES, _WORDS_BYTES = WORD * STRIP_BYTES, 8 * TALLEST
+_KEPT_BLOCKS = 16
+_KEPT_BYTES = _KEPT_BLOCKS * (_WORDS_BYTES + 8)  # each block's words, and its number of ones
+_PIECE = 32  # rows between two bursts of prefetching
+_REUSE = 6  # how often a block's rows must be read before it pays to align them
 
 
-@jit()
-def _pack_rows(bits: Any) -> Any:
-    """Return the rows packed eight columns a byte."""
-    words = np.zeros((len(bits), -(-bits.shape[1] // 8)), np.uint64)
-    padded = words.view(np.uint8)
-    packed = np.empty(words.shape, np.uint8)
+@routine()
+def _read_words(bits: Any, first: int, words: Any) -> int:
+    """Pack up to 64 columns from ``first`` into one word a row. Return the number of ones."""
+    n_ones, count = 0, min(bits.shape[1] - first, WORD)
     for r in range(len(bits)):
-        copy(bits[r], padded[r, : bits.shape[1]])
-        for j in range(words.shape[1]):
-            packed[r, j] = (words[r, j] * _GATHER_BITS) >> np.uint64(56)
-    return packed
+        words[r] = nonzero_bits(bits, r, first, count)
+        n_ones += count_ones(words[r])
+    return n_ones
 
 
-@jit()
-def _list_ones(packed: Any, most: int) -> tuple[Any, Any]:
-    """List each row's set bits, end to end. Give up, with no bounds, if there are over ``most``."""
-    ones = np.empty(most + 8 * packed.shape[1] + 8, np.int32)
-    bounds = np.zeros(len(packed) + 1, np.int64)
-    count = 0
-    for r in range(len(packed)):
-        for j in range(packed.shape[1]):
-            count = append_set_bits(SET_BITS, packed[r, j], 8 * j, ones, count)
-        if count > most:
-            return ones, bounds[:0]
-        bounds[r + 1] = count
-    return ones, bounds
+@routine()
+def add_binary_block(words: Any, block: Any, upcoming: Any, claimed: Any, out: Any) -> None:
+    """Add bits @ block to a strip, while fetching the rows of one tile and claiming another's."""
+    n_pieces = cover(len(out), _PIECE) if len(upcoming) + len(claimed) else 1
+    fetches, claims = cover(len(upcoming), n_pieces), cover(len(claimed), n_pieces)
+    height = cover(len(out), n_pieces)
+    for piece in range(n_pieces):
+        fetch_rows(upcoming, piece * fetches, fetches)
+        claim_rows(claimed, piece * claims, claims)
+        add_selected_rows(words, block, out, piece * height, min((piece + 1) * height, len(out)))
 
 
-@jit()
-def _sparse_tile(packed: Any, table: Any, start: Any, out: Any) -> bool:
-    """Set out = start + bits @ table by summing the rows that the ones select, if they are few.
+@spliced
+def _sum_strip(bits: Any, weights: Any, words: Any, fresh: bool, claimed: Any, out: Any) -> None:
+    """Add bits @ weights to a strip, while claiming the lines of the tile that it will go to.
 
-    ``start`` has one row, or is ``out``. Return whether it was done.
+    ``words`` keeps some blocks of the bits. If it has room for all, only a ``fresh`` call fills it.
     """
-    height, width = out.shape
-    if width < LANES:
-        return False
-    ones, bounds = _list_ones(packed, int(_DENSE_ABOVE * height * len(table)))
-    if not len(bounds):
-        return False
-    n_strips = -(-width // (LANES * MAX_VECTORS))
-    for s in range(n_strips):
-        columns = strip(s, n_strips, width)
-        for r in range(height):
-            rows = ones[bounds[r] : bounds[r + 1]]
-            sum_rows(table, rows, columns, start[min(r, len(start) - 1)], out, r)
-    return True
+    n_blocks, width = cover(len(weights), WORD), out.shape[1]
+    panel = view(on_stack(_BLOCK_BYTES), (WORD, BINARY_VECTORS * count_lanes(out)), out.dtype)
+    # Rows that straddle cache lines, or that all fall in the same cache sets, are slow to read.
+    awkward = weights.strides[0] % LINE != 0 or weights.strides[0] % (16 * LINE) == 0
+    for q in range(n_blocks):
+        own, rest = words[q % len(words)], weights[q * WORD :]
+        if fresh or n_blocks > len(words):
+            own[TALLEST] = _read_words(bits, q * WORD, own)
+        block, upcoming = rest[:WORD], rest[WORD : 2 * WORD]
+        if awkward and own[TALLEST] > _REUSE * WORD:
+            block = panel[: len(block), :width]
+            copy_tile(rest, block)
+        first, last = cut(q, n_blocks, 0, len(claimed), 1)
+        add_binary_block(own, block, upcoming, claimed[first:last], out)
 
 
-@jit(parallel=True)
-def hidden_product(visible: Any, weights: Any, biases: Any, out: Any) -> None:
-    """Set out = biases + visible @ weights for each machine."""
-    for index in prange(count_tiles(out.shape, _BINARY_ROWS)):
-        k, top, bottom, left, right = tile(index, out.shape, _BINARY_ROWS)
-        _hidden_tile(visible[k, top:bottom], weights[k], biases[k], out[k, top:bottom], left, right)
+@spliced
+def _sum_half(k: int, half: int, part: int, n_parts: int, arguments: Any) -> None:
+    """Do one thread's share of the sum over a half of the visible layer, or over all of it."""
+    visible, weights, biases, spare, out = arguments
+    (_, n_rows, n_hidden), n_halves, lanes = out.shape, 2 if spare.size else 1, count_lanes(out)
+    first, last = cut(half, n_halves, 0, weights.shape[1], LANES)
+    top, bottom, left, right = share_layer(part, n_parts, n_rows, n_hidden)
+    n_down, n_strips = cover(bottom - top, TALLEST), count_strips(right - left, True, lanes)
+    words = view(on_stack(_KEPT_BYTES), (_KEPT_BLOCKS, TALLEST + 1), np.uint64)
+    room, (upper, lower) = on_stack(TILE_BYTES), (spare, out) if half else (out, spare)
+    for index in range(n_down * n_strips):
+        r0, r1 = cut(index // n_strips, n_down, top, bottom, 1)
+        a, b = cut(index % n_strips, n_strips, left, right, lanes)
+        bits, middle = visible[k, r0:r1, first:last], min(max(n_rows // n_halves, r0), r1)
+        high, low = upper[k, r0:middle, a:b], lower[k, middle:r1, a:b]
+        fetch_rows(bits, 0, len(bits) if a == left else 0)
+        sums = view(room, (r1 - r0, cover(b - a, lanes) * lanes), out.dtype)
+        if half:
+            for j in range(sums.shape[1]):
+                sums[0, j] = 0
+        copy_tile(sums[:1, :] if half else biases[k, :, a:b], sums[:, : b - a])
+        claimed = high if half or n_halves == 1 else low
+        _sum_strip(bits, weights[k, first:last, a:b], words, a == left, claimed, sums[:, : b - a])
+        copy_tile(sums, high)
+        copy_tile(sums[len(high) :], low)
 
 
-@jit()
-def _hidden_tile(bits: Any, weights: Any, biases: Any, out: Any, left: int, right: int) -> None:
-    table, target = weights[:, left:right], out[:, left:right]
-    if not _sparse_tile(_pack_rows(bits), table, biases[:, left:right], target):
-        reals = np.empty(bits.shape, weights.dtype)
-        copy(bits.reshape(-1), reals.reshape(-1))
-        for r in range(len(out)):
-            copy(biases[0, left:right], out[r, left:right])
-        add_product(reals, False, table, False, target)
+@spliced
+def hidden_product(_: None, phase: int, part: int, n_parts: int, arguments: Any) -> None:
+    """Set out = biases + visible @ weights for each machine.
 
-
-@jit(parallel=True)
-def add_gradient(packed: Any, table: Any, weights: Any) -> None:
-    """Add visible.T @ table to the weights of each machine.
-
-    ``packed`` (K, ⌈R/8⌉, N) holds the visible states eight rows a byte, and ``table``
-    (K, halves, R, width) each half of the hidden layer in a block of its own.
+    If ``spare`` is not empty, each half of the visible layer is summed by the threads that hold its
+    weights. It leaves one half of its rows in ``out`` and the other in ``spare``. A second phase
+    adds the two, so that each thread writes to the same rows of ``out`` throughout.
     """
-    for index in prange(count_tiles(weights.shape, _BINARY_ROWS)):
-        k, top, bottom, left, right = tile(index, weights.shape, _BINARY_ROWS)
-        half = table[k, min(left, 1), :, : right - left]
-        _gradient_tile(packed[k], top, bottom, half, weights[k, top:bottom, left:right])
+    spare, out = arguments[3:]
+    n_halves = 2 if spare.size else 1
+    n_groups = max(1, n_parts // n_halves)
+    for k in range(len(out)):
+        if phase == 0:
+            for task in range(part, n_halves * n_groups, n_parts):
+                _sum_half(k, task // n_groups, task % n_groups, n_groups, arguments)
+            continue
+        top, bottom = cut(part, n_parts, 0, out.shape[1], 1)
+        fetch_rows(spare[k], top, bottom - top)
+        for r in range(top, bottom):
+            for j in range(out.shape[2]):
+                out[k, r, j] += spare[k, r, j]
 
 
-@jit()
-def _gradient_tile(packed: Any, top: int, bottom: int, table: Any, out: Any) -> None:
-    if not _sparse_tile(packed[:, top:bottom].T, table, out, out):
-        reals = np.empty((len(table), bottom - top), table.dtype)
-        for r in range(len(reals)):
-            source, target, place = packed[r // 8, top:bottom], reals[r], np.uint8(1 << r % 8)
-            for j in range(len(target)):
-                target[j] = 1 if source[j] & place else 0
-        add_product(reals, True, table, False, out)
+@routine(forceinline=True)
+def count_strips(width: int, binary: bool, lanes: int) -> int:
+    """Return into how many strips to cut a product with a 0/1 factor, or with a real one."""
+    return cover(width, lanes * (BINARY_VECTORS if binary else REAL_VECTORS))
 
 
-@jit()
-def visible_tile(hidden: Any, weights: Any, fields: Any, out: Any) -> None:
-    """Set out = fields + hidden @ weights.T on one tile."""
-    for r in range(len(out)):
-        copy(fields, out[r])
-    add_product(hidden, False, weights, True, out)
+@routine()
+def visible_strip(hidden: Any, binary: bool, weights: Any, fields: Any, out: Any) -> None:
+    """Set out = fields + hidden @ weights.T on a strip. ``binary`` says that h is 0 or 1.
+
+    ``fields`` (1, n) and ``weights`` start at the strip's first unit, and may go on past its last.
+    """
+    width, lanes = out.shape[1], count_lanes(out)
+    words = view(on_stack(_WORDS_BYTES), (TALLEST,), np.uint64)
+    panel = view(on_stack(_BLOCK_BYTES), (WORD, cover(width, lanes) * lanes), out.dtype)
+    copy_tile(fields, out)
+    for j in range(0, weights.shape[1], WORD):
+        source, upcoming = weights[:width, j : j + WORD], weights[:width, j + WORD : j + 2 * WORD]
+        if not upcoming.size:
+            upcoming = weights[width : 2 * width, :WORD]
+        for row in range(0, width, lanes):
+            for column in range(0, source.shape[1], lanes):
+                transpose_square(source, row, column, panel)
+        block = panel[: source.shape[1], :width]
+        if binary:
+            _read_words(hidden, j, words)
+            add_binary_block(words, block, upcoming, out[:0], out)
+        else:
+            factors = hidden[:, j : j + WORD]
+            for top in range(0, len(out), REAL_ROWS):
+                fetch_rows(upcoming, top, REAL_ROWS)
+                add_weighted_rows(factors, block, out, top)
+        fetch_rows(upcoming, len(out), width)
 
 
-@jit(parallel=True)
-def visible_product(hidden: Any, weights: Any, fields: Any, out: Any) -> None:
+@spliced
+def visible_product(_: None, phase: int, part: int, n_parts: int, arguments: Any) -> None:
     """Set out = fields + hidden @ weights.T for each machine."""
-    for index in prange(count_tiles(out.shape, REAL_ROWS)):
-        k, top, bottom, left, right = tile(index, out.shape, REAL_ROWS)
-        units = weights[k, left:right], fields[k, 0, left:right]
-        visible_tile(hidden[k, top:bottom], units[0], units[1], out[k, top:bottom, left:right])
+    hidden, weights, fields, out = arguments
+    top, bottom, left, right = share_layer(part, n_parts, out.shape[1], out.shape[2])
+    lanes = count_lanes(out)
+    n_down, n_strips = cover(bottom - top, TALLEST), count_strips(right - left, False, lanes)
+    for k in range(len(out)):
+        for index in range(n_down * n_strips):
+            r0, r1 = cut(index // n_strips, n_down, top, bottom, 1)
+            a, b = cut(index % n_strips, n_strips, left, right, lanes)
+            units = weights[k, a:right], fields[k, :, a:]
+            visible_strip(hidden[k, r0:r1], False, units[0], units[1], out[k, r0:r1, a:b])

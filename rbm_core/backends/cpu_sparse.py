@@ -17,8 +17,10 @@ from numba import prange, types
 from numba.core import cgutils
 
 from .._jit import jit
-from .cpu_intrinsics import intrinsic, prefetch_to_read
-from .cpu_units import mapper
+from .cpu_intrinsics import prefetch_to_read
+from .cpu_launch import parallel
+from .cpu_llvm import intrinsic
+from .cpu_units import moments
 from .scalar import inline
 from .units import UNITS
 
@@ -356,7 +358,7 @@ def stepper(rbm: Any, moment: str, single_flips: bool, n_rows: int) -> Callable[
             sums[moving] = product(states, _upward(rbm), np.zeros(rbm.n_hidden))
             counted[moving] = states
         _update(moving, states, counted, rows, sums, thresholds, net)
-        mapper(getattr(UNITS[rbm.hidden], moment))(net[None], hidden[None])
+        parallel(moments, getattr(UNITS[rbm.hidden], moment))(2 * net.size, net[None], hidden[None])
         if single_flips:
             _flipper(UNITS[rbm.hidden].peak)(new, net, fields, rows, columns, reach)
         elif tiled and _is_crowded(hidden[:8], len(moving)):

@@ -1,29 +1,15 @@
 """Who gets the cores. Nothing here changes a result, only how soon it comes."""
 
-import functools
 import math
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import Any
 
 import numba
-from threadpoolctl import ThreadpoolController
 
 _WINDOW = 0.01  # seconds over which a thread count is timed
 _MARGIN = 0.9  # one thread must be clearly faster
 _TRIAL_SHARE = 0.01  # of the time, spent on trying the count that seemed slower
-
-
-@functools.cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
-
-
-def single_threaded_blas() -> AbstractContextManager[Any]:
-    """Return a context that stops BLAS's threads from fighting numba's."""
-    return _blas().limit(limits=1)
 
 
 class Repeater:
@@ -44,16 +30,15 @@ class Repeater:
     def __call__(self, count: int) -> None:
         allowed = numba.get_num_threads()
         try:
-            with single_threaded_blas():
-                numba.set_num_threads(allowed if self._shared else 1)
-                for _ in range(count):
-                    start = time.perf_counter()
-                    self._step()
-                    self._elapsed += time.perf_counter() - start
-                    self._count += 1
-                    if self._elapsed > _WINDOW:
-                        self._choose()
-                        numba.set_num_threads(allowed if self._shared else 1)
+            numba.set_num_threads(allowed if self._shared else 1)
+            for _ in range(count):
+                start = time.perf_counter()
+                self._step()
+                self._elapsed += time.perf_counter() - start
+                self._count += 1
+                if self._elapsed > _WINDOW:
+                    self._choose()
+                    numba.set_num_threads(allowed if self._shared else 1)
         finally:
             numba.set_num_threads(allowed)
 

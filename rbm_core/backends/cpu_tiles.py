@@ -1,51 +1,45 @@
-"""How CPU kernels cut their work into tiles.
+"""How CPU kernels share their work among threads.
 
-Tiles depend on the shapes alone, so no result depends on the number of threads. Every kernel
-splits a layer into the same two halves and lists the left one first: a core then keeps working on
-the columns that are already in its cache, which matters more than any arithmetic.
+Writing a cache line that another core has read costs as much as fifty vector additions, and a core
+also reads beyond what it is asked for. So each thread writes whole runs of rows: its visible units'
+rows of the weights, and its chains' rows of the hidden layer. A sum that crosses threads is always
+made of the same two halves, so that no result depends on their number.
 """
 
-from typing import Any
-
-import numpy as np
-
-from .cpu_intrinsics import LANES
+from .cpu_llvm import LINE
 from .scalar import inline
 
-
-@inline
-def count_halves(width: int) -> int:
-    """Return 2, or 1 if the layer is too narrow to split."""
-    return 2 if width >= 2 * LANES else 1
+LANES = LINE // 4  # float32 values in a vector
+TALLEST = 200  # rows of a tile
+_NARROWEST = 48  # columns for one thread
 
 
 @inline
-def strip(index: int, n_strips: int, width: int) -> tuple[int, int]:
-    """Return the bounds of one of ``n_strips`` runs of columns, each starting on a whole vector."""
-    n_vectors = -(-width // LANES)
-    first, last = index * n_vectors // n_strips, (index + 1) * n_vectors // n_strips
-    return first * LANES, min(last * LANES, width)
+def cover(count: int, each: int) -> int:
+    """Return how many pieces of a size cover a count."""
+    return (count + each - 1) // each
 
 
 @inline
-def count_tiles(shape: Any, tallest: int) -> int:
-    """Return how many tiles of at most ``tallest`` rows cover a (K, R, width) array."""
-    return shape[0] * count_halves(shape[2]) * -(-shape[1] // tallest)
+def cut(index: int, n_pieces: int, first: int, last: int, unit: int) -> tuple[int, int]:
+    """Return the bounds of one of ``n_pieces`` even pieces of a range, in whole units."""
+    n_units = cover(last - first, unit)
+    low, high = index * n_units // n_pieces, (index + 1) * n_units // n_pieces
+    return min(first + low * unit, last), min(first + high * unit, last)
 
 
 @inline
-def tile(index: int, shape: Any, tallest: int) -> tuple[int, int, int, int, int]:
-    """Return a tile's machine, its top and bottom rows, and its left and right columns."""
-    _, n_rows, width = shape
-    n_halves, n_blocks = count_halves(width), -(-n_rows // tallest)
-    rest, block = divmod(np.int64(index), n_blocks)
-    k, half = divmod(rest, n_halves)
-    left, right = strip(half, n_halves, width)
-    return k, block * n_rows // n_blocks, (block + 1) * n_rows // n_blocks, left, right
+def share(part: int, n_parts: int, depth: int, width: int, widest: bool) -> tuple[int, ...]:
+    """Return one thread's bounds along two axes. If ``widest``, threads share the width first."""
+    n_bands = max(1, min(n_parts, width // _NARROWEST)) if widest else 1
+    while n_parts % n_bands:
+        n_bands -= 1
+    top, bottom = cut(part // n_bands, n_parts // n_bands, 0, depth, 1)
+    left, right = cut(part % n_bands, n_bands, 0, width, LANES)
+    return top, bottom, left, right
 
 
 @inline
-def copy(source: Any, target: Any) -> None:
-    """Copy a row; numba's slice assignment is several times slower."""
-    for j in range(len(target)):
-        target[j] = source[j]
+def share_layer(part: int, n_parts: int, n_rows: int, width: int) -> tuple[int, ...]:
+    """Return one thread's top, bottom, left and right: rows if they are many, or else columns."""
+    return share(part, n_parts, n_rows, width, n_rows <= TALLEST)

@@ -1,61 +1,38 @@
 """Element-wise CPU kernels, compiled for each scalar function of a unit on first use.
 
-Each copies a small tile into one flat run, so that a layer of any width vectorises.
+Each copies a small tile into one flat run, so that a layer of any width fills whole vectors.
 """
 
-import functools
 from typing import Any
 
 import numpy as np
-from numba import prange
 
-from .._jit import jit
-from .cpu_products import REAL_ROWS, visible_tile
-from .cpu_tiles import copy, count_halves, count_tiles, tile
-from .scalar import inline, random_key, random_word, uniform
+from .._jit import routine
+from . import HIDDEN_STREAM, VISIBLE_STREAM
+from .cpu_intrinsics import RUN, apply, claim_rows, fetch_rows, on_stack, view
+from .cpu_launch import spliced
+from .cpu_products import TILE_BYTES, count_strips, visible_strip
+from .cpu_registers import copy_tile
+from .cpu_tiles import LANES, TALLEST, cover, cut, share, share_layer
+from .scalar import random_key, random_word, uniform
 from .units import bernoulli_draw
 
-Place = tuple[int, int, int, int]  # top, bottom, left, right
+_TILE = 2048  # values that stay in the first-level cache
+_RUN_BYTES = 8 * (_TILE + RUN)
 
 
-@inline
-def _height(layer: Any) -> int:
-    """Return how many rows of a tile fit the first-level cache."""
-    return max(1, 4096 // layer.shape[2])
+@routine()
+def _temper(inputs: Any, base: Any, ladder: Any, top: int, n_rows: int, out: Any) -> None:
+    """Set out = β·inputs + (1 − β)·base, on some rows from ``top`` of a layer of ``n_rows``."""
+    copy_tile(inputs, out[: len(inputs), : inputs.shape[1]])
+    for r in range(len(inputs) if len(ladder) > 1 or ladder[0] < 1 else 0):
+        beta = ladder[(top + r) * len(ladder) // n_rows]
+        rest, row = np.float32(1) - beta, out[r]
+        for j in range(inputs.shape[1]):
+            row[j] = beta * row[j] + rest * base[j]
 
 
-@jit()
-def _temper(inputs: Any, base: Any, ladder: Any, n_rows: int, place: Place, corner: Any) -> Any:
-    """Return β·inputs + (1 − β)·base on a tile, padded to an even width like its random bits.
-
-    ``inputs`` holds a layer of ``n_rows`` rows from the row and column ``corner`` on.
-    """
-    top, bottom, left, right = place
-    width = right - left
-    out = np.empty((bottom - top, width + width % 2), inputs.dtype)
-    origin = base[left:right]
-    for r in range(top, bottom):
-        beta = ladder[r * len(ladder) // n_rows]
-        rest = np.float32(1) - beta
-        source, target = inputs[r - corner[0], left - corner[1] :], out[r - top]
-        target[-1] = 0
-        for j in range(width):
-            target[j] = beta * source[j] + rest * origin[j]
-    return out
-
-
-@jit()
-def _random_bits(key: Any, layer_width: int, place: Place) -> Any:
-    top, bottom, left, right = place
-    words = np.empty((bottom - top, (right - left + 1) // 2), np.uint64)
-    for r in range(top, bottom):
-        first, target = r * ((layer_width + 1) // 2) + left // 2, words[r - top]
-        for j in range(len(target)):
-            target[j] = random_word(key, first + j)
-    return words.reshape(-1).view(np.uint32)
-
-
-@jit(reorder=True)
+@routine(reorder=True)
 def _total(values: Any) -> float:
     total = 0.0
     for j in range(len(values)):
@@ -63,162 +40,145 @@ def _total(values: Any) -> float:
     return total
 
 
-@jit(reorder=True)
-def masked_total(values: Any, bits: Any) -> float:
-    """Return the sum of the values whose bit is set."""
+@routine(reorder=True)
+def _total_change(after: Any, before: Any) -> float:
+    total = 0.0
+    for j in range(len(after)):
+        total += after[j] - before[j]
+    return total
+
+
+@routine(reorder=True)
+def _masked_total(values: Any, bits: Any) -> float:
     total = 0.0
     for j in range(len(values)):
         total += values[j] * np.float32(bits[j])
     return total
 
 
-@functools.cache
-def mapper(function: Any) -> Any:
-    """Return a kernel that fills ``out`` with the function of the leading rows of ``inputs``."""
-
-    @jit(parallel=True)
-    def apply(inputs: Any, out: Any) -> None:
-        for index in prange(count_tiles(out.shape, _height(out))):
-            k, top, bottom, left, right = tile(index, out.shape, _height(out))
-            values = np.empty((bottom - top, right - left), inputs.dtype)
-            for r in range(top, bottom):
-                copy(inputs[k, r, left:right], values[r - top])
-            x = values.reshape(-1)
-            for j in range(len(x)):
-                x[j] = function(x[j])
-            for r in range(top, bottom):
-                copy(values[r - top], out[k, r, left:right])
-
-    return apply
+@spliced
+def moments(function: Any, phase: int, part: int, n_parts: int, arguments: Any) -> None:
+    """Fill ``out`` with the function of the leading rows of ``inputs``."""
+    inputs, out = arguments
+    (top, bottom), room = cut(part, n_parts, 0, out.shape[1], 1), on_stack(_RUN_BYTES)
+    for k in range(len(out)):
+        for a in range(0, out.shape[2], _TILE):
+            b = min(a + _TILE, out.shape[2])
+            for r in range(top, bottom, _TILE // (b - a)):
+                tile = out[k, r : min(r + _TILE // (b - a), bottom), a:b]
+                values = view(room, tile.shape, inputs.dtype)
+                copy_tile(inputs[k, r:, a:], values)
+                apply(function, (values,), tile.size)
+                copy_tile(values, tile)
 
 
-@inline
-def _draw_tile(draw: Any, values: Any, key: Any, place: Place, out: Any) -> None:
-    """Fill a tile of ``out`` with draws from its tempered inputs."""
-    top, bottom, left, right = place
-    x, bits = values.reshape(-1), _random_bits(key, out.shape[1], place)
-    for j in range(len(x)):
-        x[j] = draw(x[j], uniform(bits[j]))
-    for r in range(top, bottom):
-        copy(values[r - top], out[r, left:right])
+@spliced
+def _draw(draw: Any, inputs: Any, base: Any, ladder: Any, key: Any, corner: Any, out: Any) -> None:
+    """Sample the part of the layer ``out`` whose inputs are given, from its top left corner."""
+    (top, left), width = corner, inputs.shape[1]
+    room, bits, n_words = on_stack(_RUN_BYTES), on_stack(_RUN_BYTES), cover(width, 2)
+    height = _TILE // (2 * n_words)
+    values = view(room, (height, 2 * n_words), np.float32)
+    words = view(bits, (height, n_words), np.uint64)
+    halves, uniforms = view(bits, (_TILE,), np.uint32), view(bits, (_TILE,), np.float32)
+    for first in range(top, top + len(inputs), height):
+        rows = inputs[first - top : first - top + height]
+        _temper(rows, base[left:], ladder, first, len(out), values)
+        for r in range(len(rows)):
+            counter = (first + r) * cover(out.shape[1], 2) + left // 2
+            for j in range(n_words):
+                words[r, j] = random_word(key, counter + j)
+        count = 2 * n_words * len(rows)
+        for j in range(count):
+            uniforms[j] = uniform(halves[j])
+        target = out[first : first + len(rows), left : left + width]
+        claim_rows(target, 0, len(target))
+        apply(draw, (values, uniforms), count)
+        copy_tile(values, target)
 
 
-@functools.cache
-def drawer(draw: Any) -> Any:
-    """Return a kernel that samples the hidden layer from its tempered inputs."""
-
-    @jit(parallel=True)
-    def sample(
-        inputs: Any, base: Any, betas: Any, seeds: Any, clock: Any, stream: int, out: Any
-    ) -> None:
-        for index in prange(count_tiles(out.shape, _height(out))):
-            k, top, bottom, left, right = tile(index, out.shape, _height(out))
-            place, ladder = (top, bottom, left, right), betas[k, clock[0] % betas.shape[1]]
-            values = _temper(inputs[k], base[k, 0], ladder, out.shape[1], place, (0, 0))
-            _draw_tile(draw, values, random_key(seeds[k], clock[0], stream), place, out[k])
-
-    return sample
+@spliced
+def draw_hidden(draw: Any, phase: int, part: int, n_parts: int, arguments: Any) -> None:
+    """Sample the hidden layer from its tempered inputs."""
+    inputs, base, betas, seeds, clock, out = arguments
+    top, bottom = cut(part, n_parts, 0, out.shape[1], 1)
+    for k in range(len(out)):
+        key = random_key(seeds[k], clock[0], HIDDEN_STREAM)
+        ladder = betas[k, clock[0] % betas.shape[1]]
+        for a in range(0, out.shape[2], _TILE):
+            tile = inputs[k, top:bottom, a : a + _TILE]
+            _draw(draw, tile, base[k, 0], ladder, key, (top, a), out[k])
 
 
-@jit(parallel=True)
-def draw_visible(
-    hidden: Any,
-    weights: Any,
-    fields: Any,
-    base: Any,
-    betas: Any,
-    seeds: Any,
-    clock: Any,
-    stream: int,
-    out: Any,
-) -> None:
-    """Sample the visible layer. Its inputs stay with the core that computed them."""
-    for index in prange(count_tiles(out.shape, REAL_ROWS)):
-        k, top, bottom, left, right = tile(index, out.shape, REAL_ROWS)
-        inputs = np.empty((bottom - top, right - left), np.float32)
-        visible_tile(
-            hidden[k, top:bottom], weights[k, left:right], fields[k, 0, left:right], inputs
-        )
-        key, ladder = random_key(seeds[k], clock[0], stream), betas[k, clock[0] % betas.shape[1]]
-        for first in range(top, bottom, _height(out)):
-            place = first, min(first + _height(out), bottom), left, right
-            values = _temper(inputs, base[k, 0], ladder, out.shape[1], place, (top, left))
-            _draw_tile(bernoulli_draw, values, key, place, out[k])
+@spliced
+def draw_visible(_: None, phase: int, part: int, n_parts: int, arguments: Any) -> None:
+    """Sample the visible layer, a strip at a time, so that its inputs never leave the cache."""
+    hidden, binary, weights, fields, base, betas, seeds, clock, out = arguments
+    top, bottom, left, right = share_layer(part, n_parts, out.shape[1], out.shape[2])
+    n_down, n_strips = cover(bottom - top, TALLEST), count_strips(right - left, binary, LANES)
+    room = on_stack(TILE_BYTES)
+    for k in range(len(out)):
+        key = random_key(seeds[k], clock[0], VISIBLE_STREAM)
+        ladder = betas[k, clock[0] % betas.shape[1]]
+        for index in range(n_down * n_strips):
+            r0, r1 = cut(index // n_strips, n_down, top, bottom, 1)
+            a, b = cut(index % n_strips, n_strips, left, right, LANES)
+            if a == left:
+                fetch_rows(hidden[k], r0, r1 - r0)
+            inputs = view(room, (r1 - r0, cover(b - a, LANES) * LANES), np.float32)[:, : b - a]
+            visible_strip(hidden[k, r0:r1], binary, weights[k, a:right], fields[k, :, a:], inputs)
+            _draw(bernoulli_draw, inputs, base[k, 0], ladder, key, (r0, a), out[k])
 
 
-@functools.cache
-def free_energy(log_partition: Any) -> Any:
-    """Return a kernel for the tempered free energy of each row."""
-
-    @jit(parallel=True)
-    def evaluate(
-        visible: Any,
-        inputs: Any,
-        fields: Any,
-        base_fields: Any,
-        base_inputs: Any,
-        betas: Any,
-        clock: Any,
-        out: Any,
-    ) -> None:
-        n_machines, n_rows, width = inputs.shape
-        halves = np.empty((2, n_machines, n_rows))
-        for index in prange(count_tiles(inputs.shape, _height(inputs))):
-            k, top, bottom, left, right = tile(index, inputs.shape, _height(inputs))
-            ladder = betas[k, clock[0] % betas.shape[1]]
-            place = top, bottom, left, right
-            values = _temper(inputs[k], base_inputs[k, 0], ladder, n_rows, place, (0, 0))
-            x = values.reshape(-1)
-            for j in range(len(x)):
-                x[j] = log_partition(x[j])
-            # Each half of the hidden layer also takes its share of the visible fields.
-            first, last = left * visible.shape[2] // width, right * visible.shape[2] // width
-            for r in range(top, bottom):
-                beta, v = np.float64(ladder[r * len(ladder) // n_rows]), visible[k, r, first:last]
-                total = _total(values[r - top, : right - left])
-                total += beta * masked_total(fields[k, 0, first:last], v)
-                if beta < 1:
-                    total += (1 - beta) * masked_total(base_fields[k, 0, first:last], v)
-                halves[min(left, 1), k, r] = total
-        for k in range(n_machines):
-            for r in range(n_rows):
-                out[k, r] = -halves[0, k, r] - (halves[1, k, r] if count_halves(width) > 1 else 0)
-
-    return evaluate
+@spliced
+def free_energy(log_partition: Any, phase: int, part: int, n_parts: int, arguments: Any) -> None:
+    """Set ``out`` to the tempered free energy of each row."""
+    visible, inputs, fields, base_fields, base_inputs, betas, clock, out = arguments
+    n_machines, n_rows, width = inputs.shape
+    top, bottom = cut(part, n_parts, 0, n_rows, 1)
+    room, height = on_stack(_RUN_BYTES), max(1, _TILE // width)
+    for k in range(n_machines):
+        ladder = betas[k, clock[0] % betas.shape[1]]
+        for r in range(top, bottom):
+            beta, v = np.float64(ladder[r * len(ladder) // n_rows]), visible[k, r]
+            out[k, r] = -beta * _masked_total(fields[k, 0], v)
+            if beta < 1:
+                out[k, r] -= (1 - beta) * _masked_total(base_fields[k, 0], v)
+        for first in range(top, bottom, height):
+            for a in range(0, width, _TILE):
+                tile = inputs[k, first : min(first + height, bottom), a : a + _TILE]
+                values = view(room, tile.shape, inputs.dtype)
+                _temper(tile, base_inputs[k, 0, a:], ladder, first, n_rows, values)
+                apply(log_partition, (values,), tile.size)
+                for r in range(len(tile)):
+                    out[k, first + r] -= _total(values[r])
 
 
-@functools.cache
-def flip_costs(log_partition: Any) -> Any:
-    """Return a kernel for the rise in free energy when one visible unit is flipped."""
-
-    @jit(parallel=True)
-    def evaluate(
-        visible: Any, inputs: Any, weights: Any, fields: Any, sites: Any, out: Any
-    ) -> None:
-        n_machines, n_rows, width = inputs.shape
-        for task in prange(n_machines * n_rows):
-            k, r = divmod(np.int64(task), n_rows)
-            x = inputs[k, r]
-            n_sites, n_together = sites.shape[1], max(1, 1024 // width)
-            chosen, before = sites[min(r, len(sites) - 1)], np.empty(width, x.dtype)
-            for j in range(width):
-                before[j] = log_partition(x[j])
-            # Several sites go in one flat run, so that a narrow layer vectorises.
-            moved = np.empty((n_together, width), x.dtype)
-            flat = moved.reshape(-1)
-            for first in range(0, n_sites, n_together):
-                count = min(n_together, n_sites - first)
-                for s in range(count):
+@spliced
+def flip_costs(log_partition: Any, phase: int, part: int, n_parts: int, arguments: Any) -> None:
+    """Set ``out`` to the rise in free energy when each of some visible units is flipped."""
+    visible, inputs, weights, fields, sites, out = arguments
+    n_machines, n_rows, n_hidden = inputs.shape
+    room, rest = on_stack(_RUN_BYTES), on_stack(_RUN_BYTES)
+    # Rows first, and sites if the rows are too few.
+    top, bottom, left, right = share(part, n_parts, n_rows, sites.shape[1], n_rows < n_parts)
+    for index in range(n_machines * (bottom - top)):
+        k, r = index // (bottom - top), top + index % (bottom - top)
+        chosen, v, costs = sites[min(r, len(sites) - 1)], visible[k, r], out[k, r]
+        for s in range(left, right):
+            costs[s] = fields[k, 0, chosen[s]] * (1 if v[chosen[s]] else -1)
+        for a in range(0, n_hidden, _TILE):
+            x = inputs[k, r, a : a + _TILE]
+            before = view(rest, (1, len(x)), x.dtype)
+            copy_tile(inputs[k, r:, a:], before)
+            apply(log_partition, (before,), len(x))
+            for first in range(left, right, _TILE // len(x)):
+                moved = view(room, (min(_TILE // len(x), right - first), len(x)), x.dtype)
+                for s in range(len(moved)):
                     i = chosen[first + s]
-                    sign = np.float32(-1 if visible[k, r, i] else 1)
-                    out[k, r, first + s] = -sign * fields[k, 0, i]
-                    for j in range(width):
-                        moved[s, j] = x[j] + sign * weights[k, i, j]
-                for j in range(count * width):
-                    flat[j] = log_partition(flat[j])
-                for s in range(count):
-                    for j in range(width):
-                        moved[s, j] -= before[j]
-                    out[k, r, first + s] -= _total(moved[s])
-
-    return evaluate
+                    sign, row = np.float32(-1 if v[i] else 1), weights[k, i, a:]
+                    for j in range(len(x)):
+                        moved[s, j] = x[j] + sign * row[j]
+                apply(log_partition, (moved,), moved.size)
+                for s in range(len(moved)):
+                    costs[first + s] -= _total_change(moved[s], before[0])

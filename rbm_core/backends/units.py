@@ -97,7 +97,9 @@ def bernoulli_log_partition(x: Any) -> Any:
 @inline
 def bernoulli_draw(x: Any, u: Any) -> Any:
     """Return 1 if u is below the logistic function of x, else 0."""
-    return bernoulli_mode(logistic(x) - u)
+    c = constants(x)
+    small = exp_minus(abs(x))
+    return bernoulli_mode((c.one if x > c.zero else small) - u * (c.one + small))
 
 
 @inline

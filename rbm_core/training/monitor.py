@@ -33,8 +33,7 @@ class Probe:
 
     def score(self, machine: Parameters) -> float:
         """Return the estimate for one machine."""
-        with self._backend.active():
-            self._backend.hidden_inputs(machine, self._visible, self._inputs)
+        self._backend.hidden_inputs(machine, self._visible, self._inputs)
         state = self._backend, machine, self._visible, self._inputs, self._sites
         return float(mean_log_conditional(*state).mean())
 
@@ -78,7 +77,7 @@ class Monitor:
         learner, k = self._learner, self._k
         weights, fields, biases = (array[k : k + 1] for array in learner.machine[:3])
         machine = Parameters(weights, fields, biases, learner.machine.hidden)
-        on_host = learner.backend.to_host(weights)[0].astype(np.float64)
+        on_host = learner.backend.to_host(weights)[0]
         row: dict[str, Any] = {
             "p_hat": proxies.weight_sparsity(on_host),
             "W2": proxies.weight_strength(on_host),

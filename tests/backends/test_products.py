@@ -1,54 +1,128 @@
+"""The CPU's products against NumPy's, on small whole numbers, which every order sums exactly."""
+
 import numpy as np
-from hypothesis import given, settings
+import pytest
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from rbm_core.backends.cpu_products import add_gradient, hidden_product, visible_product
-from rbm_core.backends.cpu_tiles import count_halves, strip
+from rbm_core.backends import Parameters, Path, Rule, cpu, cpu_launch
 
 SIZES = st.one_of(st.integers(1, 70), st.integers(1, 530))
+DENSITIES = st.sampled_from([0, 0.02, 0.2, 0.55, 0.97, 1])
+DTYPES = st.sampled_from([np.float32, np.float64])
+PARTS = st.sampled_from([1, 2, 3, 8, 64])
 
 
-DENSITIES = st.sampled_from([0, 0.02, 0.2, 0.35, 1])
+def in_parts(n_parts, primitive, *arguments):
+    """Cut the work as for so many threads, however many there are."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cpu_launch, "count_parts", lambda cycles: n_parts)
+        primitive(*arguments)
 
 
 def whole_numbers(*shapes, dtype=np.float32):
-    """Small whole numbers for two machines, so that every order of summation is exact."""
     random = np.random.default_rng(0)
     return [random.integers(-9, 9, (2, *shape)).astype(dtype) for shape in shapes]
 
 
-def random_bits(rows, columns, density):
-    return (np.random.default_rng(1).random((2, rows, columns)) < density).astype(np.uint8)
+def random_bits(rows, columns, density, seed=1):
+    return (np.random.default_rng(seed).random((2, rows, columns)) < density).astype(np.uint8)
 
 
-@settings(max_examples=80)
-@given(SIZES, SIZES, SIZES, DENSITIES, st.sampled_from([np.float32, np.float64]))
-def test_hidden_product_of_any_shape_and_density(rows, n_visible, n_hidden, density, dtype):
-    bits = random_bits(rows, n_visible, density)
-    weights, biases = whole_numbers((n_visible, n_hidden), (1, n_hidden), dtype=dtype)
+def two_machines(n_visible, n_hidden, dtype=np.float32, kind="linear"):
+    shapes = (n_visible, n_hidden), (1, n_visible), (1, n_hidden)
+    return Parameters(*whole_numbers(*shapes, dtype=dtype), kind)
+
+
+@settings(max_examples=120)
+@given(SIZES, SIZES, SIZES, DENSITIES, DTYPES, PARTS)
+@example(3, 2200, 256, 0.55, np.float32, 2)
+@example(250, 1100, 130, 0.2, np.float32, 3)
+def test_hidden_product(rows, n_visible, n_hidden, density, dtype, n_parts):
+    bits, machine = random_bits(rows, n_visible, density), two_machines(n_visible, n_hidden, dtype)
     out = np.full((2, rows, n_hidden), np.nan, dtype)
-    hidden_product(bits, weights, biases, out)
-    np.testing.assert_array_equal(out, biases + bits @ weights)
+    in_parts(n_parts, cpu.hidden_inputs, machine, bits, out)
+    np.testing.assert_array_equal(out, machine.biases + bits @ machine.weights)
 
 
 @settings(max_examples=80)
-@given(SIZES, SIZES, SIZES, DENSITIES)
-def test_gradient_of_any_shape_and_density(rows, n_visible, n_hidden, density):
-    bits = random_bits(rows, n_visible, density)
-    weights, means = whole_numbers((n_visible, n_hidden), (rows, n_hidden))
-    expected, n_halves = weights + bits.swapaxes(1, 2) @ means, count_halves(n_hidden)
-    table = np.full((2, n_halves, rows, n_hidden), np.nan, np.float32)
-    for half in range(n_halves):
-        left, right = strip(half, n_halves, n_hidden)
-        table[:, half, :, : right - left] = means[..., left:right]
-    add_gradient(np.packbits(bits, axis=1, bitorder="little"), table, weights)
-    np.testing.assert_array_equal(weights, expected)
+@given(SIZES, SIZES, SIZES, DTYPES, PARTS)
+def test_visible_product(rows, n_visible, n_hidden, dtype, n_parts):
+    machine = two_machines(n_visible, n_hidden, dtype)
+    (hidden,) = whole_numbers((rows, n_hidden), dtype=dtype)
+    out = np.full((2, rows, n_visible), np.nan, dtype)
+    in_parts(n_parts, cpu.visible_inputs, machine, hidden, out)
+    np.testing.assert_array_equal(out, machine.fields + hidden @ machine.weights.swapaxes(1, 2))
 
 
-@given(SIZES, SIZES, SIZES)
-def test_visible_product_of_any_shape(rows, n_visible, n_hidden):
-    shapes = (rows, n_hidden), (n_visible, n_hidden), (1, n_visible)
-    hidden, weights, fields = whole_numbers(*shapes)
-    out = np.full((2, rows, n_visible), np.nan, np.float32)
-    visible_product(hidden, weights, fields, out)
-    np.testing.assert_array_equal(out, fields + hidden @ weights.swapaxes(1, 2))
+@settings(max_examples=60)
+@given(SIZES, SIZES, SIZES, DENSITIES, st.sampled_from(["relu", "bernoulli"]), PARTS)
+def test_visible_draws_follow_the_sign_of_large_inputs(
+    rows, n_visible, n_hidden, density, kind, n_parts
+):
+    weights, fields, biases, _ = two_machines(n_visible, n_hidden)
+    machine = Parameters(64 * weights, 64 * fields + 32, biases, kind)
+    hidden = random_bits(rows, n_hidden, density).astype(np.float32)
+    path = Path(machine.fields, biases, np.ones((2, 1, 1), np.float32))
+    out, clock = np.full((2, rows, n_visible), 9, np.uint8), np.zeros(1, np.int64)
+    in_parts(n_parts, cpu.draw_visible, machine, hidden, path, np.uint64([1, 2]), clock, out)
+    np.testing.assert_array_equal(out, machine.fields + hidden @ machine.weights.swapaxes(1, 2) > 0)
+
+
+def updated(machine, batch, chains, rule, n_parts):
+    machine = Parameters(*(array.copy() for array in machine[:3]), machine.hidden)
+    scratch = cpu.update_scratch(machine, batch[0].shape[1], chains[0].shape[1])
+    in_parts(n_parts, cpu.update, machine, batch, chains, rule, np.zeros(1, np.int64), scratch)
+    return machine[:3]
+
+
+@settings(max_examples=80)
+@given(SIZES, SIZES, SIZES, SIZES, DENSITIES, st.booleans(), st.sampled_from([0, 0.01]), PARTS)
+@example(1100, 70, 30, 20, 0.55, True, 0.01, 2)
+@example(7, 5, 1000, 2100, 0.2, True, 0.01, 1)
+def test_update(n_batch, n_chains, n_visible, n_hidden, density, centred, penalty, n_parts):
+    machine = two_machines(n_visible, n_hidden)
+    inputs = whole_numbers((n_batch, n_hidden), (n_chains, n_hidden))
+    visible = random_bits(n_batch, n_visible, density), random_bits(n_chains, n_visible, density, 2)
+    centre = np.random.default_rng(3).random(n_visible, np.float32) * centred
+    rates, penalties = np.float32([[0.5], [0.25]]), np.float32([[penalty, 2], [penalty, 1]])
+    rule, states = Rule(rates, penalties, centre, centred), list(zip(visible, inputs, strict=True))
+    results = updated(machine, *states, rule, n_parts)
+
+    def difference(term):
+        data, chains = (term(v * 1.0, h * 1.0) / v.shape[1] for v, h in states)
+        return rates[..., None] * (data - chains)
+
+    w = machine.weights.astype(float)
+    sizes = np.abs(w).sum(axis=1, keepdims=True) ** (penalties[:, 1:, None] - 1)
+    step = difference(lambda v, h: (v - centre).swapaxes(1, 2) @ h)
+    step -= rates[..., None] * penalty * sizes * np.sign(w)
+    fields = machine.fields + difference(lambda v, h: v.sum(axis=1, keepdims=True))
+    biases = machine.biases + difference(lambda v, h: h.sum(axis=1, keepdims=True))
+    biases -= (centre @ step)[:, None]
+    for result, expected in zip(results, (w + step, fields, biases), strict=True):
+        np.testing.assert_allclose(result, expected, atol=3e-5 * max(np.abs(expected).max(), 1))
+    for result, alone in zip(results, updated(machine, *states, rule, 1), strict=True):
+        np.testing.assert_array_equal(result, alone)
+
+
+@settings(max_examples=40)
+@given(SIZES, SIZES, SIZES, PARTS, st.sampled_from(["relu", "bernoulli"]))
+@example(4, 300, 4200, 3, "relu")
+def test_no_rounding_depends_on_the_threads(rows, n_visible, n_hidden, n_parts, kind):
+    weights, fields, biases, _ = two_machines(n_visible, n_hidden)
+    machine = Parameters(weights / 97, fields / 7, biases / 11, kind)
+    path = Path(fields / 3, biases / 3, np.full((2, 1, 1), 0.7, np.float32))
+    draw = path, np.uint64([1, 2]), np.zeros(1, np.int64)
+
+    def step(n_parts):
+        visible, energies = random_bits(rows, n_visible, 0.5), np.empty((2, rows))
+        inputs, hidden = np.empty((2, 2, rows, n_hidden), np.float32)
+        in_parts(n_parts, cpu.hidden_inputs, machine, visible, inputs)
+        in_parts(n_parts, cpu.free_energy, machine, visible, inputs, path, draw[2], energies)
+        in_parts(n_parts, cpu.draw_hidden, kind, inputs, *draw, hidden)
+        in_parts(n_parts, cpu.draw_visible, machine, hidden, *draw, visible)
+        return inputs, energies, hidden, visible
+
+    for shared, alone in zip(step(n_parts), step(1), strict=True):
+        np.testing.assert_array_equal(shared, alone)

@@ -4,7 +4,6 @@ Matrix products are kernels of our own, because CuPy refuses cuBLAS while a grap
 How a sum is ordered depends only on the shapes of one machine, never on how many there are.
 """
 
-import contextlib
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -21,7 +20,6 @@ from .source import BLOCK, COARSE, FINE, SHALLOW, STRIP, STRIP_THREADS, Module, 
 from .translate import KINDS
 
 xp = cupy
-active = contextlib.nullcontext
 repeater = Repeater
 DESCENT_BLOCKS = 64
 _COARSE_FROM = 512  # rows

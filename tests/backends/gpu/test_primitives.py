@@ -26,8 +26,7 @@ def call(device, primitive, *values):
         return move(value) if hasattr(value, "shape") else value
 
     placed = convert(values, lambda array: backend.to_device(array, array.dtype))
-    with backend.active():
-        getattr(backend, primitive)(*placed)
+    getattr(backend, primitive)(*placed)
     return convert(placed, backend.to_host)
 
 
