@@ -73,7 +73,8 @@ def passage(lab: Lab, name: str) -> style.PanelFigure:
     for digit in (chosen.before, chosen.after):
         scores.plot(_STEPS, chains.window(chains.scores, chosen)[:, digit], label=str(digit))
     scores.set(xlabel=_TIME, ylabel="score", title="(c) Which digit it is")
-    scores.legend(loc="center left")
+    scores.set_ylim(top=1.25)  # room for the legend
+    scores.legend(loc="upper center", ncols=2, borderaxespad=0)
     energy.plot(_STEPS, chains.window(chains.free_energy, chosen), color=_MOVERS[name])
     energy.set(xlabel=_TIME, ylabel="$F$ (nats)", title="(d) Free energy")
     return fig
@@ -105,11 +106,9 @@ def walk_table(lab: Lab) -> style.Table:
         [
             name,
             transitions.blur(lab, name),
-            transitions.passage_rate(lab, name).text(),
-            transitions.passage_energy(lab, name).text(),
+            transitions.passage_rate(lab, name).text().replace(" ", "\N{NO-BREAK SPACE}"),
+            transitions.passage_energy(lab, name).text().replace(" ", "\N{NO-BREAK SPACE}"),
         ]
         for name in transitions.machines(lab)
     ]
-    return style.Table(
-        ["", "bits a pixel, given h", "changes in 1000 steps", "rise in F"], lines, 2
-    )
+    return style.Table(["", "blur", "changes in 1,000 steps", "rise in F"], lines, 2)
