@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
 
 from rbm_core import theory
+from rbm_core.ensemble import feature_states, random_rbm
 from rbm_core.landscape import Descent
 from rbm_core.paper import random_machines as protocol
 from rbm_core.paper.random_machines import CROSSTALK, FIG_3B, Melting, Retrieval
@@ -14,6 +16,7 @@ from rbm_core.plots import style
 
 FEATURES = "features at the start, $L$"
 SURVIVAL = "share that survives"
+STRENGTH = r"$2h/(p\sqrt{N})$"
 M_TILDE = r"magnetisation $\tilde m$"
 
 
@@ -41,6 +44,62 @@ def _predicted(name: str, states: list[theory.Solution | None]) -> np.ndarray:
     return np.array([getattr(state, name) if state else math.nan for state in states])
 
 
+def votes() -> style.PanelFigure:
+    """Draw three made-up features voting on twelve visible units."""
+    fig, (ax,) = style.figure(
+        alt="Three sparse features give plus and minus signs to twelve visible units. A unit is on "
+        "where the signs add up to one or more. On one unit, two features cancel.",
+        height=1.75,
+    )
+    signs = np.array(
+        [
+            [1, 0, 0, -1, 0, 1, 0, 0, 0, -1, 0, 0],
+            [0, 1, 0, 0, 0, -1, 0, 1, 0, 0, -1, 0],
+            [0, 0, 0, -1, 0, 0, -1, 1, 0, 0, 0, 1],
+        ]
+    )
+    total, rows = signs.sum(axis=0), [0, 1, 2, 3.4, 4.8]
+    for y, values in zip(rows, [*signs, total, total > 0], strict=True):
+        for x, value in enumerate(values.astype(int)):
+            colour = style.GREY if not value else style.RED if value > 0 else style.BLUE
+            text = str(value) if y > 3 else ["", "+", "-"][value]
+            box = x - 0.45, y - 0.45
+            ax.add_patch(Rectangle(box, 0.9, 0.9, fc=colour, alpha=0.45 if value else 0.12))
+            ax.text(x, y, text.replace("-", "−"), ha="center", va="center_baseline", fontsize=9)
+    ax.set_yticks(rows, ["feature 1", "feature 2", "feature 3", "vote $W_i$", "state $v_i$"])
+    ax.set_xticks(range(12), [str(i + 1) for i in range(12)])
+    ax.set(xlim=(-0.5, 11.5), ylim=(5.3, -0.5), xlabel="visible unit $i$", frame_on=False)
+    ax.tick_params(length=0)
+    return fig
+
+
+def crosstalk(n_visible: int = 5000, L: int = 5) -> style.PanelFigure:
+    """Draw the inputs of both layers in a state made by voting, with and without a threshold."""
+    fig, (left, right) = style.figure(
+        2,
+        alt="Five hidden units have a large input and thousands a small one. Without a threshold "
+        "these blur the inputs of the visible units; with it the votes form sharp peaks.",
+    )
+    rbm = random_rbm(n_visible, **FIG_3B)
+    inputs = rbm.hidden_input(feature_states(rbm, np.arange(L)))
+    left.hist(inputs, np.arange(-0.6, 3.4, 0.06).tolist(), color=style.GREY, log=True)
+    left.text(0.55, 20, f"{rbm.n_hidden - L:,} weak")
+    left.text(inputs[:L].mean(), 4, f"{L} strong", ha="center")
+    bins = np.linspace(-1.1, 0.9, 67).tolist()
+    for theta, colour in ((0.0, style.RED), (FIG_3B["theta"], style.BLUE)):
+        look: dict[str, Any] = {"color": colour, "label": rf"$\theta$ = {theta:g}"}
+        left.axvline(theta, **look)
+        felt = (rbm.fields + rbm.weights @ np.maximum(inputs - theta, 0)) / FIG_3B["p"]
+        right.hist(felt, bins, histtype="step", linewidth=1.4, **look)
+    right.axvline(0, color=style.INK, linewidth=0.8)
+    left.set(xlabel=r"input $I_\mu$", ylabel="hidden units", title="(a) What hidden units feel")
+    right.set(xlabel="input / $p$ (on if positive)", ylabel="visible units")
+    right.set_title("(b) What visible units feel")
+    left.legend()
+    right.legend()
+    return fig
+
+
 def regimes(ends: dict[str, Descent]) -> style.PanelFigure:
     """Draw the hidden layer at the end of a descent in each regime (Fig. 1c)."""
     fig, axes = style.figure(
@@ -54,19 +113,14 @@ def regimes(ends: dict[str, Descent]) -> style.PanelFigure:
         p = protocol.REGIMES[name][1]["p"]
         scaled = 2 * end.hidden / (p * math.sqrt(len(end.visible)))
         ax.bar(np.arange(40), scaled[:40], color=colour)
-        ax.set(xlabel="the first 40 hidden units", ylabel=r"$2h/(p\sqrt{N})$", ylim=(0, 1.05))
+        ax.set(xlabel="the first 40 hidden units", ylabel=STRENGTH, ylim=(0, 1.05))
         ax.set_title(f"({letter}) {name.capitalize()}")
         ranked = np.sort(scaled[scaled > 1e-4])[::-1]
-        axes[-1].plot(
-            np.arange(len(ranked)) + 1,
-            ranked,
-            color=colour,
-            marker="o",
-            markevery=[0],
-            markersize=3,
-        )
-    axes[-1].set(xscale="log", xlabel="rank", ylabel=r"$2h/(p\sqrt{N})$", ylim=(0, 1.05))
+        look: dict[str, Any] = {"color": colour, "marker": "o", "markevery": [0], "markersize": 3}
+        axes[-1].plot(np.arange(len(ranked)) + 1, ranked, label=name, **look)
+    axes[-1].set(xscale="log", xlabel="rank", ylabel=STRENGTH, ylim=(0, 1.05))
     axes[-1].set_title("(d) All active units, ranked")
+    axes[-1].legend(fontsize=8)
     return fig
 
 
@@ -137,7 +191,7 @@ def dynamics(scans: dict[int, dict[str, dict[float, Retrieval]]], L: int) -> sty
         model = {"L": L, "echo": echo, **CROSSTALK}
         dashed: dict[str, Any] = {"color": colour, "linestyle": "--", "linewidth": 1}
         runs = scans[small][name]
-        _shares(left, list(runs), list(runs.values()), color=colour)
+        _shares(left, list(runs), list(runs.values()), color=colour, label=name)
         left.axvline(theory.critical_alpha(**model, n_visible=small) or 0.0, **dashed)
         runs = scans[large][name]
         alphas = np.linspace(0.95 * min(runs), 1.05 * max(runs), 40)
@@ -148,6 +202,7 @@ def dynamics(scans: dict[int, dict[str, dict[float, Retrieval]]], L: int) -> sty
     left.set(xlabel=r"load $\alpha$", title=f"(a) Survival, $N$ = {small:,}")
     right.set(xlabel=r"load $\alpha$", ylabel="visible units gained")
     right.set_title(f"(b) Below capacity, $N$ = {large:,}")
+    left.legend(fontsize=8, loc="lower left", handlelength=1, borderaxespad=0.2)
     right.legend(fontsize=9, loc="upper left")
     return fig
 

@@ -12,6 +12,7 @@ from rbm_core.theory.sites import overlap_law, overlaps, sparsity_of
 PHASE_COLOURS = (style.GREY, style.GREEN, style.BLUE, style.RED)  # in the order of theory.PHASES
 LAW_COLOURS = {"homogeneous": style.BLUE, "heterogeneous": style.PURPLE}
 ELL = r"index $\ell = Lp$"
+ENERGY = r"energy $10^3\,e_\ell$"
 THETA = r"threshold $\tilde\theta$"
 
 
@@ -42,17 +43,20 @@ def one_state(L: int, p: float, theta: float, g: float) -> style.PanelFigure:
     for w, centre in zip(overlaps(law), centres, strict=True):
         if abs(w) <= 1:
             left.text(centre, -0.6, f"$W={w:.0f}$", ha="center", fontsize=8)
-    left.set(xlabel="input / p (on if positive)", ylabel="density", ylim=(-0.9, None))
+    left.set(xlabel="input / $p$ (on if positive)", ylabel="density", ylim=(-0.9, None))
     left.set_xticks([-0.5, 0, 0.5])
-    right.locator_params(axis="x", nbins=4)
     left.set_title("(a) What the visible units feel")
     left.legend()
     alphas = alpha_c * (1 - np.linspace(1e-3, 1, 100) ** 2)
     states = [state for alpha in alphas if (state := theory.solve(L, p, alpha, theta, g))]
-    for name, label in (("m_tilde", r"$\tilde m$"), ("q", "$q$"), ("C", "$C$")):
+    labels = {"m_tilde": r"magnetisation $\tilde m$", "q": "activity $q$", "C": "response $C$"}
+    for name, label in labels.items():
         right.plot(alphas, [getattr(state, name) for state in states], label=label)
     right.axvline(alpha_c, color=style.GREY, linestyle="--", label=r"$\alpha_c$")
-    right.set(xlabel=r"load $\alpha$", ylabel="order parameter", title="(b) Up to the fold")
+    right.set(
+        xlabel=r"load $\alpha$", ylabel="order parameter", title="(b) Up to the critical load"
+    )
+    right.locator_params(axis="x", nbins=4)
     right.legend(loc="center left")
     return fig
 
@@ -63,7 +67,9 @@ def _capacity_lines(ax: Axes, best: bool) -> None:
     for (L, values), colour in zip(replica.PUBLISHED_CAPACITY.items(), style.CYCLE, strict=False):
         ax.plot(thetas, [reading(L, theta) for theta in thetas], color=colour, label=f"L = {L}")
         style.published(ax, replica.THRESHOLDS[: len(values)], values, color=colour, label=None)
-    ax.set(yscale="log", ylim=(5e-3, 200), xlabel=r"threshold $\theta$", ylabel=r"$\alpha_c$")
+    ax.set(yscale="log", ylim=(5e-3, 200), xlabel=r"threshold $\theta$")
+    ax.set_ylabel(r"critical load $\alpha_c$")
+    ax.legend(fontsize=8, loc="upper left")
 
 
 def capacity() -> style.PanelFigure:
@@ -76,7 +82,6 @@ def capacity() -> style.PanelFigure:
     )
     _capacity_lines(left, best=False)
     left.set_title("(a) Critical load")
-    left.legend(fontsize=8, loc="upper left")
     for (L, values), colour in zip(replica.PUBLISHED_CAPACITY.items(), style.CYCLE, strict=False):
         thetas = replica.THRESHOLDS[: len(values)]
         ratios = np.array([replica.capacity(L, theta) for theta in thetas]) / values
@@ -101,40 +106,62 @@ def capacity_against_field() -> style.PanelFigure:
         ratios = np.array([replica.capacity(L, 0.1, g=g) for g in fields]) / values[1]
         left.plot(fields, ratios, color=colour, label=f"L = {L}")
     window = replica.G - replica.FIELD_WINDOW, replica.G + replica.FIELD_WINDOW
-    left.axvspan(*window, color=style.GREY, alpha=0.2)
+    left.axvspan(*window, ymax=0.78, color=style.GREY, alpha=0.2)
     style.published_line(left, y=1, label=None)
     left.set(xlabel="field $g$", ylabel="ours / published", xticks=[-0.025, -0.02, -0.015])
     left.set_title(r"(a) Other fields, at $\theta$ = 0.1")
     _capacity_lines(right, best=True)
     right.set_title("(b) The best field in the window")
-    left.legend(fontsize=8, loc="upper right", ncols=2, columnspacing=0.8)
-    right.legend(fontsize=8, loc="upper left")
-    left.set_ylim(0, 1.75)
+    left.legend(fontsize=8, loc="upper center", ncols=3, columnspacing=0.8, handlelength=1.2)
+    left.set_ylim(0, 1.9)
+    return fig
+
+
+def selection() -> style.PanelFigure:
+    """Draw what a feature gains and costs, and the energy that results at several fields."""
+    fig, (left, right) = style.figure(
+        2,
+        alt="The gain of a feature starts above its cost and falls faster. The total energy has a "
+        "minimum, which is deeper and farther out when the field is weaker.",
+    )
+    ells, g_tilde = np.linspace(1e-4, 1.5, 120), replica.G_TILDE["homogeneous"]
+    states = [state for ell in ells if (state := theory.solve_sparse(ell, 0, 0, g_tilde))]
+    m, q = np.array([(state.m_tilde, state.q) for state in states]).T
+    gain, cost = m**2 / 8, -g_tilde * q / ells
+    left.plot(ells, gain, color=style.BLUE, label=r"gain $\tilde m^2/8$")
+    left.plot(ells, cost, color=style.RED, label=r"cost $|\tilde g|\,q/\ell$")
+    left.set(xlabel=ELL, ylabel="energy per feature / $Np^2$")
+    left.set_title(rf"(a) One feature, at $\tilde g = {g_tilde}$")
+    left.legend()
+    for field, colour in ((-0.26, style.GREEN), (g_tilde, style.BLUE), (-0.18, style.PURPLE)):
+        curve = 1e3 * theory.energy_curve(ells, 0, 0, field)
+        right.plot(ells, curve, color=colour, label=rf"$\tilde g = {field}$")
+        right.plot(ells[curve.argmin()], curve.min(), "o", color=colour, markersize=5)
+    right.axhline(0, color=style.GREY, linewidth=0.8)
+    right.set(xlabel=ELL, ylabel=ENERGY, title="(b) All the features together")
+    right.legend(fontsize=9, loc="upper left")
     return fig
 
 
 def energies(p_tilde: ArrayLike) -> style.PanelFigure:
-    """Draw Fig. 4a, and the measured law of p_i/p behind its heterogeneous curve."""
-    fig, (left, right) = style.figure(
+    """Draw Fig. 4a, with a panel for each law of the sparsity."""
+    fig, axes = style.figure(
         2,
-        alt="Both energy curves have a minimum near an index of one half. The "
-        "connectivities of MNIST pixels spread widely around 1.",
-        height=3.1,
+        alt="Both energy curves pass through or near the published points. Our spin glass has the "
+        "published energy for homogeneous sparsity, but a lower one for heterogeneous sparsity.",
     )
     ells = np.linspace(1e-4, 1.5, 120)
-    for name, colour, g_tilde, law in _laws(p_tilde):
+    for ax, letter, (name, colour, g_tilde, law) in zip(axes, "ab", _laws(p_tilde), strict=True):
         point = replica.ALPHA, replica.THETA_TILDE, g_tilde, law
-        left.plot(ells, 1e3 * theory.energy_curve(ells, *point), color=colour, label=name)
+        ell_star, *levels, level = replica.PUBLISHED_LANDMARKS[name].values()
+        ax.plot(ells, 1e3 * theory.energy_curve(ells, *point), color=colour, label="features")
+        style.published(ax, [ell_star, 1.4], 1e3 * np.array(levels))
         if glass := theory.spin_glass(*point):
-            left.axhline(1e3 * glass.energy, color=colour, linestyle="--", linewidth=1)
-        ell_star, *levels = replica.PUBLISHED_LANDMARKS[name].values()
-        style.published(
-            left, [ell_star, 1.4, 1.5], 1e3 * np.array(levels), color=colour, label=None
-        )
-    left.set(xlabel=ELL, ylabel=r"energy $10^3\,e_\ell$", title="(a) Energy; dashed: spin glass")
-    left.legend(loc="upper left", fontsize=8)
-    right.hist(np.asarray(p_tilde), bins=30, color=LAW_COLOURS["heterogeneous"], density=True)
-    right.set(xlabel="connectivity $x = p_i/p$", ylabel="density", title="(b) Measured on MNIST")
+            ax.axhline(1e3 * glass.energy, color=style.RED, linestyle="--", label="spin glass")
+        style.published_line(ax, y=1e3 * level, label="published glass")
+        ax.set(xlabel=ELL, ylabel=ENERGY, ylim=(-7.8, 4.8))
+        ax.set_title(rf"({letter}) {name.capitalize()}, $\tilde g = {g_tilde}$")
+        ax.legend(loc="upper left", fontsize=8, ncols=2, columnspacing=0.8)
     return fig
 
 
@@ -142,7 +169,7 @@ def _fill_phases(ax: Axes, x: np.ndarray, bounds: tuple[np.ndarray, np.ndarray],
     shape, ground = bounds
     colour = PHASE_COLOURS[theory.PHASES.index(name)]
     for low, high, fill, alpha in (
-        (ground, 3, colour, 0.6),
+        (ground, 3.1, colour, 0.6),
         (shape, ground, colour, 0.22),
         (0, shape, PHASE_COLOURS[-1], 0.6),
     ):
@@ -167,7 +194,7 @@ def phase_diagram(p_tilde: ArrayLike) -> style.PanelFigure:
     for index, (name, _, g_tilde, law) in enumerate(_laws(p_tilde)):
         by_field, by_load = axes[index], axes[index + 2]
         for phase, fields in bands.items():
-            _fill_phases(by_field, fields, replica.glass_thresholds(0.5, fields, law), phase)
+            _fill_phases(by_field, fields, replica.glass_thresholds(0.5, fields, law, 3.1), phase)
             by_field.text(fields[0] + 0.015, 2.95, phase, rotation=90, va="top", fontsize=9)
         by_field.text(-0.03, 0.08, "spin glass", ha="right", fontsize=9)
         by_field.set(xlabel=r"field $\tilde g$", xlim=(-0.6, -0.02))
