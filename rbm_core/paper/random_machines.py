@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from .. import theory
+from ..binary import check_counts
 from ..ensemble import feature_states, random_rbm
 from ..landscape import Descent, ground_states
 from ..model import RBM
@@ -94,6 +95,11 @@ def retrieve(
     rbm: RBM, L: int, n_runs: int, dynamics: str = "alternating", seed: int = 0
 ) -> Retrieval:
     """Start a machine from `random_rbm` on L random features, descend, and measure the states."""
+    if "ensemble" not in rbm.metadata:
+        raise ValueError("retrieve needs a machine from random_rbm. For others, use ground_states.")
+    check_counts(L=L, n_runs=n_runs)
+    if rbm.n_hidden < L:
+        raise ValueError(f"L must be at most the number of hidden units, {rbm.n_hidden}, not {L}.")
     features = choose_features(rbm, L, n_runs, np.random.default_rng([seed, L]))
     starts = feature_states(rbm, features)
     end = ground_states(rbm, starts, dynamics=dynamics, progress=False)
@@ -125,12 +131,9 @@ def survival(
 
     The defaults share the paper's 7,500 descents among its 13 values of L.
     """
-    rbm, counts, results = random_rbm(n_visible, **FIG_3B, seed=seed), list(counts), {}
-    with progress_bar(progress, len(counts), "Descending", unit=" values of L") as bar:
-        for L in counts:
-            results[L] = retrieve(rbm, L, n_runs, seed=seed)
-            bar.update()
-    return results
+    rbm, counts = random_rbm(n_visible, **FIG_3B, seed=seed), list(counts)
+    bar = progress_bar(progress, len(counts), "Descending", iterable=counts, unit=" values of L")
+    return {L: retrieve(rbm, L, n_runs, seed=seed) for L in bar}
 
 
 def most_features(n_visible: int | None = None, echo: Echo = 0.5) -> int:
@@ -151,11 +154,18 @@ def regimes(n_visible: int = 5000, seed: int = 0) -> dict[str, Descent]:
 
 
 def capacity_scan(
-    alphas: Iterable[float], L: int = 5, n_visible: int = 10_000, n_runs: int = 16, seed: int = 0
+    alphas: Iterable[float],
+    L: int = 5,
+    n_visible: int = 10_000,
+    n_runs: int = 16,
+    seed: int = 0,
+    progress: bool = True,
 ) -> dict[str, dict[float, Retrieval]]:
     """Retrieve L features by both dynamics, in one new CROSSTALK machine for each α."""
     results: dict[str, dict[float, Retrieval]] = {"single-flip": {}, "alternating": {}}
-    for index, alpha in enumerate(alphas):
+    alphas = list(alphas)
+    bar = progress_bar(progress, len(alphas), "Descending", iterable=alphas, unit=" loads")
+    for index, alpha in enumerate(bar):
         rbm = random_rbm(n_visible, alpha, **CROSSTALK, seed=seed + index)
         for dynamics, by_alpha in results.items():
             by_alpha[alpha] = retrieve(rbm, L, n_runs, dynamics, seed)
@@ -189,6 +199,7 @@ def melting(
     n_chains: int = 8,
     n_steps: int = 60,
     seed: int = 0,
+    progress: bool = True,
 ) -> Melting:
     """Start Gibbs chains on L = 0.4/p features at each T/p, and measure their last overlap.
 
@@ -198,7 +209,8 @@ def melting(
     L, n_visible, scaled = round(0.4 / p), round(feature_size / p), np.array(list(temperatures))
     model = n_visible, 100 / n_visible, p, -0.21 * p, 1.5 * math.sqrt(p)
     measured = []
-    for index, temperature in enumerate(scaled):
+    bar = progress_bar(progress, len(scaled), "Sampling", iterable=scaled, unit=" temperatures")
+    for index, temperature in enumerate(bar):
         rbm = random_rbm(*model, seed=seed + index, temperature=temperature * p)
         features = choose_features(rbm, L, n_chains, np.random.default_rng([seed, index]))
         starts = feature_states(rbm, features)

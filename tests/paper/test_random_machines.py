@@ -69,6 +69,17 @@ def test_a_state_holds_when_cold_and_melts_when_warm():
     np.testing.assert_allclose(scan.m_tilde, scan.predicted, atol=0.04)
 
 
+def test_retrieval_refuses_what_it_cannot_measure():
+    rbm = rc.random_rbm(50, **experiments.FIG_3B)
+    for machine, L, message in [
+        (rc.RBM(np.ones((2, 2)), np.zeros(2), np.zeros(2)), 1, "random_rbm"),
+        (rbm, 0, "L must"),
+        (rbm, 31, "at most"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            experiments.retrieve(machine, L, 2)
+
+
 def test_half_way_interpolates():
     runs = {
         key: experiments.Retrieval(np.arange(4) < count, *np.zeros((5, 4)))
