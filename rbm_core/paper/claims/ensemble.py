@@ -13,12 +13,13 @@ from .rule import Claim, above, against
 
 def claims(lab: Lab) -> Iterator[Claim]:
     """Measure them. Solutions of the theory have no error; simulations have one over descents."""
-    yield from _simulations(lab)
+    yield from _regimes()
     link = "theory.html#solving-and-the-critical-load"
     for L, index in ((1, 0), (5, 2), (10, 3), (15, 3)):
         theta = replica.THRESHOLDS[index]
         estimate = against(replica.capacity(L, theta), replica.PUBLISHED_CAPACITY[L][index])
         yield Claim("Fig. 3a", f"Critical load α_c at L = {L}, θ = {theta:g}", estimate, link)
+    yield from _survival(lab)
 
     names = {
         "ell_star": ("Best index ℓ*", 1.0),
@@ -42,7 +43,7 @@ def claims(lab: Lab) -> Iterator[Claim]:
         yield Claim("Fig. 4d", f"Predicted distance at δℓ = ℓ, {law}", estimate, link)
 
 
-def _simulations(lab: Lab) -> Iterator[Claim]:
+def _regimes() -> Iterator[Claim]:
     ends, link = random_machines.regimes(), "random_rbms.html#three-regimes"
     for name, claim, paper in (
         ("ferromagnetic", "One strong unit in the ferromagnetic regime: L̂", 1),
@@ -51,6 +52,8 @@ def _simulations(lab: Lab) -> Iterator[Claim]:
     ):
         yield Claim("Fig. 1c", claim, against(proxies.active_units(ends[name].hidden), paper), link)
 
+
+def _survival(lab: Lab) -> Iterator[Claim]:
     link = "random_rbms.html#how-many-features-survive"
     runs = random_machines.survival(counts=(5, 10, 12), n_runs=lab.size(577, 60))
     for L in (5, 10):
