@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .. import datasets, deep, proxies
 from .lab import Lab
 
+NAMES = {"olivetti": "Olivetti", "frey": "Frey", "mnist": "MNIST"}
 SHAPES = {"olivetti": (64, 64), "frey": (28, 20), "mnist": (28, 28)}
 PUBLISHED_WIDTHS = {"olivetti": (70, 70, 70), "frey": (260, 120, 35), "mnist": (120, 100, 70)}
 FACES = ("olivetti", "frey")

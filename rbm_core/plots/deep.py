@@ -10,9 +10,8 @@ from rbm_core import deep, proxies
 from rbm_core.model import RBM
 from rbm_core.paper import Lab
 from rbm_core.paper import deep as protocol
+from rbm_core.paper.estimate import mean_of
 from rbm_core.plots import style
-
-_NAMES = {"olivetti": "Olivetti", "frey": "Frey", "mnist": "MNIST"}
 
 
 def unit_kinds() -> style.PanelFigure:
@@ -96,7 +95,7 @@ def structure(result: deep.Fit) -> style.PanelFigure:
 def pictures(task: protocol.Task, result: deep.Fit, name: str) -> style.PanelFigure:
     """Draw completed test images, fantasies, and the strongest features of two layers."""
     fig, axes = style.figure(
-        4, alt=f"{_NAMES[name]}: completed images, fantasies, and features.", height=3.2
+        4, alt=f"{protocol.NAMES[name]}: completed images, fantasies, and features.", height=3.2
     )
     shape, network = protocol.SHAPES[name], result.network
     columns = 4 if name == "olivetti" else 6
@@ -123,14 +122,10 @@ def pictures(task: protocol.Task, result: deep.Fit, name: str) -> style.PanelFig
 
 
 def error_table(lab: Lab) -> style.Table:
-    """Tabulate every method's error on the faces: its mean over the splits, then each split."""
+    """Tabulate every method's error on the faces: its mean over the splits."""
     errors = [protocol.face_errors(lab, name) for name in protocol.FACES]
-
-    def cell(values: NDArray) -> str:
-        return f"{values.mean():.1f} ({', '.join(f'{value:.1f}' for value in values)})"
-
-    rows = [[method, *(cell(each[method]) for each in errors)] for method in errors[0]]
-    return style.Table(["", *(_NAMES[name] for name in protocol.FACES)], rows)
+    rows = [[method, *(mean_of(each[method]).text() for each in errors)] for method in errors[0]]
+    return style.Table(["", *(protocol.NAMES[name] for name in protocol.FACES)], rows)
 
 
 def _listed(widths: tuple[int, ...]) -> str:
@@ -156,7 +151,7 @@ def width_table(lab: Lab) -> style.Table:
     for name, published in protocol.PUBLISHED_WIDTHS.items():
         first = protocol.completion(lab, name)["widths"][0]
         widths = tuple(first[first > 0]), protocol.typical_widths(lab, name), published
-        rows.append([_NAMES[name], *map(_listed, widths)])
+        rows.append([protocol.NAMES[name], *map(_listed, widths)])
     return style.Table(["", "first sweep", "late median", "published"], rows)
 
 
