@@ -35,12 +35,12 @@ def _slope(x: Array, y: Array) -> float:
 def knee_fit(p: Array, L: Array) -> Array:
     """Fit log L by two lines in log p that meet. Return p and L there, and the two slopes."""
     x, y = np.log(p), np.log(L)
-    fits, (low, high) = [], np.quantile(x, [0.15, 0.85])
-    for knee in np.linspace(low, high, 401):
-        design = np.c_[np.ones(len(x)), np.minimum(x - knee, 0), np.maximum(x - knee, 0)]
-        level, *slopes = weights = np.linalg.lstsq(design, y)[0]
-        fits.append((((design @ weights - y) ** 2).sum(), np.exp(knee), np.exp(level), *slopes))
-    return np.array(min(fits)[1:])
+    knees = np.linspace(np.quantile(x, 0.15), np.quantile(x, 0.85), 401)
+    beyond = x - knees[:, None]
+    designs = np.stack([np.ones_like(beyond), np.minimum(beyond, 0), np.maximum(beyond, 0)], -1)
+    fits = np.linalg.pinv(designs) @ y
+    best = ((np.einsum("knj,kj->kn", designs, fits) - y) ** 2).sum(axis=1).argmin()
+    return np.r_[np.exp([knees[best], fits[best, 0]]), fits[best, 1:]]
 
 
 def scaling(lab: Lab, L: str = "L_hat") -> dict[str, Estimate]:

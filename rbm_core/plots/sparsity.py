@@ -20,14 +20,17 @@ _P_HAT, _INDEX = r"sparsity $\hat p$", r"index $\ell = \hat L \hat p$"
 
 def _scatter(ax: Axes, columns: dict[str, Any], x: Any, y: Any, errors: Any = None) -> None:
     """Draw a mark a machine: colour for x, shape for M, and filled if it was tempered."""
-    for k, exponent in enumerate(columns["penalty_exponent"]):
+    large = columns["n_hidden"] > columns["n_hidden"].min()
+    kinds = np.c_[columns["n_replicas"] > 1, columns["penalty_exponent"], large]
+    for kind in np.unique(kinds, axis=0):
+        (tempered, exponent, is_large), chosen = kind, (kinds == kind).all(axis=1)
         ax.errorbar(
-            x[k],
-            y[k],
-            None if errors is None else errors[k],
+            x[chosen],
+            y[chosen],
+            None if errors is None else errors[chosen],
+            fmt="^" if is_large else "o",
             color=_EXPONENT_COLOURS[exponent],
-            marker="o" if columns["n_hidden"][k] == columns["n_hidden"].min() else "^",
-            fillstyle="full" if columns["n_replicas"][k] > 1 else "none",
+            fillstyle="full" if tempered else "none",
             markersize=5.5,
             elinewidth=0.7,
         )
@@ -64,7 +67,7 @@ def _published_ranges(ax: Axes, ranges: dict[float, tuple[float, float]]) -> Non
 def penalties(lab: Lab) -> style.PanelFigure:
     """Draw p̂ against the penalty, and features from the densest machine to the sparsest."""
     fig, (left, right) = style.figure(
-        2, alt="A stronger penalty lowers the sparsity, and shrinks features from strokes to dots."
+        2, alt="A stronger penalty leaves fewer weights, and shrinks features from strokes to dots."
     )
     columns = sweep.swept(lab)
     _scatter(left, columns, columns["penalty"], columns["p_hat"])
@@ -103,7 +106,8 @@ def exponents(lab: Lab) -> style.PanelFigure:
     norms.set(xlabel="rank / $M$", ylabel="norm of the weights", title="(c) Strength of each unit")
     sizes.set(xlabel="rank / $M$", ylabel="effective pixels", title="(d) Size of each feature")
     norms.axhline(sweep.FAINT, color=style.GREY, linewidth=0.8)
-    norms.set_ylim(bottom=0)
+    norms.legend(fontsize=8, ncols=2, columnspacing=0.8, loc="upper right")
+    norms.set_ylim(0, 1.2 * norms.get_ylim()[1])
     sizes.legend()
     return fig
 
@@ -156,13 +160,8 @@ def heterogeneity(lab: Lab) -> style.PanelFigure:
         "The first lie on the border and the others in the centre.",
     )
     sites = sweep.swept(lab)["p_tilde"]
-    bins = np.linspace(0, sites.max(), 41).tolist()
-    colour = LAW_COLOURS["heterogeneous"]
-    left.hist(sites.ravel(), bins, density=True, color=colour, alpha=0.4, label="all machines")
-    law = sweep.sparsity_law(lab)
-    left.hist(law, bins, density=True, histtype="step", color=style.INK, label="784 quantiles")
+    left.hist(sites.ravel(), 40, density=True, color=LAW_COLOURS["heterogeneous"])
     left.set(xlabel=r"$\tilde p_i$", ylabel="density", title="(a) Connectivity of a pixel")
-    left.legend()
     image = right.imshow(sites.mean(axis=0).reshape(28, 28), vmin=0, interpolation="none")
     right.figure.colorbar(image, ax=right, label=r"mean $\tilde p_i$")
     right.set(xticks=[], yticks=[], frame_on=False, title="(b) Where they are")
@@ -216,25 +215,6 @@ def equilibrium(lab: Lab) -> style.PanelFigure:
     right.set_title("(b) Strong units")
     _key(right, columns, loc="upper left")
     return fig
-
-
-def twins_table(lab: Lab) -> style.Table:
-    """Tabulate each tempered machine, with its PCD twin's value after the slash."""
-    columns = sweep.table(lab)
-    formats = {"p_hat": ".4f", "L_hat": ".1f", "m_tilde": ".2f", "activity": ".3f"}
-    lines = [
-        [
-            "{}, {:g}, {:g}".format(
-                *(columns[name][pair[0]] for name in ("n_hidden", "penalty_exponent", "penalty"))
-            ),
-            *(
-                " / ".join(f"{columns[name][k]:{how}}" for k in pair)
-                for name, how in formats.items()
-            ),
-        ]
-        for pair in sweep.twins(lab)
-    ]
-    return style.Table(["M, x, λ", "p̂", "L̂", "m̃", "activity"], lines)
 
 
 def estimate_table(columns: dict[str, dict[str, Estimate]], labels: dict[str, str]) -> style.Table:
