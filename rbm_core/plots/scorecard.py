@@ -43,8 +43,9 @@ class ClaimTable(style.Table):
         items = []
         for claim, (text, paper, ours, verdict) in zip(self._claims, self.rows, strict=True):
             mark, colour = _MARKS[verdict]
+            words = escape(text).replace("α_c", "α<sub>c</sub>")
             items.append(
-                f'<tr><td><a href="{escape(claim.link)}">{escape(claim.source)}</a>. {escape(text)}'
+                f'<tr><td><a href="{escape(claim.link)}">{escape(claim.source)}</a>. {words}'
                 f"</td><td>{escape(paper)}</td><td>{escape(ours)}</td>"
                 f'<td><span style="color:{colour}" aria-hidden="true">{mark}</span> '
                 f"{verdict}</td></tr>"

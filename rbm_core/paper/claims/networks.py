@@ -14,7 +14,7 @@ from .rule import Claim, against, below
 def claims(lab: Lab) -> Iterator[Claim]:
     """Measure them. Errors are over draws from the prior, or over splits of the faces."""
     n_rows, alpha, beta, random = 50, 3.0, 1.0, np.random.default_rng(0)
-    draws = [deep.sample_ibp(n_rows, alpha, beta, random) for _ in range(300)]
+    draws = [deep.sample_ibp(n_rows, alpha, beta, random) for _ in range(3000)]
     link = "deep.html#a-prior-over-networks"
     parents = mean_of([draw.sum() / n_rows for draw in draws], alpha)
     yield Claim("Slides", "A unit has α parents on average, at α = 3", parents, link)
@@ -27,7 +27,7 @@ def claims(lab: Lab) -> Iterator[Claim]:
     yield Claim("Adams et al.", claim, against(excess, 1), link)
 
     causes = protocol.planted_causes()
-    found = deep.fit_causes(causes.sample_signs(1), 300, progress=False).typical.edges.shape[1]
+    found = deep.fit_causes(causes.sample_signs(1), progress=False).typical.edges.shape[1]
     claim = "The noisy-OR model finds hidden causes: how many, of four planted"
     estimate = against(found, causes.edges.shape[1])
     yield Claim("Slides", claim, estimate, "deep.html#a-small-example-hidden-causes")
@@ -35,9 +35,11 @@ def claims(lab: Lab) -> Iterator[Claim]:
     for name in protocol.FACES:
         errors = protocol.face_errors(lab, name)
         ratio = mean_of(errors["network"] / errors["nearest neighbour"], below(1))
-        claim = f"Networks complete {name.title()} faces: error over the nearest neighbour's"
+        claim = (
+            f"Networks complete {protocol.NAMES[name]} faces: error over the nearest neighbour's"
+        )
         yield Claim("Slides", claim, ratio, "deep.html#faces")
-    for name, label in {"olivetti": "Olivetti", "frey": "Frey", "mnist": "MNIST"}.items():
+    for name, label in protocol.NAMES.items():
         width = against(protocol.typical_widths(lab, name)[0], protocol.PUBLISHED_WIDTHS[name][0])
         claim = f"Width of the first hidden layer, {label} (ours depends on the chain's start)"
         yield Claim("Adams et al.", claim, width, "deep.html#where-it-breaks")
