@@ -17,28 +17,33 @@ MAX_WEIGHTS = 2_000_000_000  # 32-bit indices; these take 16 GB
 _BLOCK = 1 << 18
 
 
+def _most(mean: float) -> int:
+    """Return a bound on a count of independent events, ten standard deviations up."""
+    return int(mean + 10 * math.sqrt(mean) + 30)
+
+
 def _weights(
     chances: NDArray[np.float64], n_hidden: int, size: Any, rng: np.random.Generator
 ) -> Any:
     """Draw a sparse (N, M) array whose row i is ±``size`` with total chance ``chances[i]``."""
     n_visible, top = len(chances), chances.max()
     width, uneven = max(1, int(_BLOCK / (top * n_visible))), chances.min() < top
-    values, rows, starts = [], [], [np.zeros(1, np.int32)]
+    room, starts = _most(chances.sum() * n_hidden), np.zeros(n_hidden + 1, np.int32)
+    values, rows = np.empty(room, np.float32), np.empty(room, np.int32)
     for first in range(0, n_hidden, width):
         ends = n_visible * np.arange(1, min(width, n_hidden - first) + 1)
         # Jump from one candidate to the next at the top rate, then thin to each row's own rate.
-        mean = top * n_visible * len(ends)
-        places = rng.geometric(top, int(mean + 10 * math.sqrt(mean) + 30)).cumsum() - 1
+        places = rng.geometric(top, _most(top * n_visible * len(ends))).cumsum() - 1
         places = places[: places.searchsorted(ends[-1])]
         draws = rng.uniform(-top, top, len(places))
         sites = places - places // n_visible * n_visible  # several times as fast as %
         if uneven:
             kept = np.flatnonzero(abs(draws) < chances[sites])
             places, draws, sites = places[kept], draws[kept], sites[kept]
-        values.append(np.copysign(size, draws.astype(np.float32)))
-        rows.append(sites.astype(np.int32))
-        starts.append(starts[-1][-1] + places.searchsorted(ends).astype(np.int32))
-    parts = np.concatenate(values), np.concatenate(rows), np.concatenate(starts)
+        run = slice(starts[first], starts[first] + len(places))
+        values[run], rows[run] = np.copysign(size, draws.astype(np.float32)), sites
+        starts[first + 1 : first + 1 + len(ends)] = run.start + places.searchsorted(ends)
+    parts = values[: starts[-1]], rows[: starts[-1]], starts
     return scipy.sparse.csc_array(parts, shape=(n_visible, n_hidden))
 
 

@@ -36,12 +36,20 @@ def _each_row(kernel: Any, x: NDArray[Any], *options: Any) -> Any:
     return kernel(rows.reshape(-1, x.shape[-1]), *options).reshape(x.shape[:-1])[()]
 
 
+def _is_plain_csc(weights: Any) -> bool:
+    if weights.format != "csc" or weights.dtype.char not in "fd":
+        return False
+    contiguous = weights.data.flags.c_contiguous and weights.indices.flags.c_contiguous
+    return contiguous and weights.has_canonical_format
+
+
 def _as_weights(weights: Any) -> Any:
-    """Return a NumPy array of reals, or a CSC array that lists no entry twice."""
+    """Return a NumPy array of reals, or a contiguous CSC one that lists no entry twice."""
     if not scipy.sparse.issparse(weights):
         weights = _as_reals(weights)
-    elif weights.ndim == 2 and not (weights.format == "csc" and weights.has_canonical_format):
-        weights = scipy.sparse.csc_array(weights, copy=True)
+    elif weights.ndim == 2 and not _is_plain_csc(weights):
+        real = np.float32 if weights.dtype == np.float32 else np.float64
+        weights = scipy.sparse.csc_array(weights, dtype=real, copy=True)
         weights.sum_duplicates()
     if weights.ndim != 2 or 0 in weights.shape:
         raise ValueError(f"weights must have shape (N, M), not {weights.shape}.")

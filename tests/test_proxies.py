@@ -27,6 +27,12 @@ def test_closed_forms():
     assert proxies.weight_sparsity(gaussian) == pytest.approx(1 / 3, abs=0.005)
 
 
+def test_whole_numbers_and_booleans_are_weights_too():
+    for dtype in (bool, np.int8):
+        weights = scipy.sparse.csc_array(np.array([[1, 0], [1, 1]], dtype))
+        assert proxies.magnetizations(weights, [1, 0]).tolist() == [0, -1]
+
+
 def test_a_zero_column_counts_as_empty():
     assert proxies.weight_sparsity([[1, 0], [-1, 0]]) == 0.5
     assert proxies.weight_sparsity(np.zeros((3, 2))) == 0
@@ -76,12 +82,19 @@ def with_repeats(weights):
     return scipy.sparse.csc_array(parts, shape=matrix.shape)
 
 
+def with_strides(weights):
+    matrix = scipy.sparse.csc_array(weights)
+    matrix.data = np.repeat(matrix.data, 2)[::2]
+    return matrix
+
+
 FORMS = [
     np.asarray,
     np.asfortranarray,
     lambda weights: np.repeat(weights, 2, axis=1)[:, ::2],
     scipy.sparse.csr_matrix,
     with_repeats,
+    with_strides,
 ]
 
 
