@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from timing import Case, table
 
 TOPICS = [
+    "machines",
     "analysis",
     "replica",
     "commands",

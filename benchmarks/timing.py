@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 OURS = "rbm-core"
-REPEATS = 3
+REPEATS = 5
 _SHORTEST_TURN = 0.02  # seconds; a quicker call is repeated to fill them
 _PAUSE = 0.15  # the last library's threads stop spinning
 
@@ -67,14 +67,18 @@ def milliseconds(seconds: float) -> str:
     return f"{1e3 * seconds:,.{max(0, -1 - math.floor(math.log10(seconds)))}f}"
 
 
+def lead(times: Mapping[str, float]) -> float:
+    """Return the fastest peer's time over ours."""
+    return min(seconds for name, seconds in times.items() if name != OURS) / times[OURS]
+
+
 def table(cases: Iterable[Case], cpu_time: bool = False) -> Iterator[str]:
     """Race the cases, and yield the lines of a Markdown table as they become known."""
     yield f"| Job | {OURS}, ms | Fastest peer | Its ms | Ratio |"
     yield "|---|--:|---|--:|--:|"
     for case in cases:
-        times = race(case, cpu_time)
-        ours, against = times.pop(OURS), "– | – | –"
-        if times:
-            peer = min(times, key=times.__getitem__)
-            against = f"{peer} | {milliseconds(times[peer])} | {times[peer] / ours:.1f}×"
-        yield f"| {case.label} | {milliseconds(ours)} | {against} |"
+        times, against = race(case, cpu_time), "– | – | –"
+        if case.peers:
+            peer = min(case.peers, key=times.__getitem__)
+            against = f"{peer} | {milliseconds(times[peer])} | {lead(times):.1f}×"
+        yield f"| {case.label} | {milliseconds(times[OURS])} | {against} |"

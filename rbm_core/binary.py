@@ -14,6 +14,7 @@ from .memory import check_memory
 
 Bits = NDArray[np.uint8]
 _CHUNK = 1 << 17  # values converted at a time: they stay in cache, and no float copy is made
+_SMALL_BYTES = 1 << 17
 _USE_LESS = "Use fewer rows or columns."
 
 
@@ -172,6 +173,12 @@ def as_binary(data: Any, threshold: float | None = None) -> BinaryData:
 
 def as_visible(v: Any, n_visible: int, threshold: float | None = None) -> tuple[Bits, bool]:
     """Return states as rows of ``n_visible`` bits, and whether ``v`` was one bare state."""
+    # The full checks take longer than a small machine's work.
+    small = type(v) is np.ndarray and 0 < v.nbytes < _SMALL_BYTES and v.dtype.kind in "biuf"
+    if small and threshold is None and v.ndim < 3 and v.shape[-1:] == (n_visible,):
+        on = np.equal(v, 1, order="C")
+        if np.count_nonzero(on) == np.count_nonzero(v):
+            return on.view(np.uint8).reshape(-1, n_visible), v.ndim == 1
     array = as_array(v)
     single = array.ndim == 1
     rows = as_binary(array.reshape(1, -1) if single else v, threshold).rows

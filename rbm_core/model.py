@@ -1,7 +1,8 @@
 """The restricted Boltzmann machine of Eq. 1."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
@@ -10,12 +11,13 @@ import scipy.sparse
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import storage
-from .backends import Parameters, Path, get_backend
+from .backends import Parameters, Path, cpu
 from .backends.units import UNITS, check_kind
 from .binary import Bits, as_columns, as_visible, check_counts
 
 FORMAT_VERSION = 1
 _BLOCK = 1 << 19  # values in a block of rows: bounds the memory of a call, whatever its rows
+_COLD, _STOPPED_CLOCK = np.ones((1, 1, 1), np.float32), np.zeros(1, np.int64)
 
 
 def _frozen(values: Any, dtype: DTypeLike, name: str) -> Any:
@@ -40,15 +42,23 @@ def seed_words(*seeds: int) -> NDArray[np.uint64]:
     return np.concatenate([np.random.SeedSequence(s).generate_state(1, np.uint64) for s in seeds])
 
 
-def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
+def row_blocks(n_rows: int, width: int) -> Sequence[slice]:
     """Cut rows into blocks that are small enough to work on at once."""
     step = max(256, _BLOCK // width)
-    return (slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step))
+    return [slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
 
 
 def cold_path(backend: Any, machine: Parameters) -> Path:
     """Return the path that stays at β = 1."""
     return Path(machine.fields, machine.biases, backend.to_device(np.ones((1, 1, 1))))
+
+
+def _draw(kind: str, seeds: Any, clock: Any, inputs: Any, out: Any) -> None:
+    """Sample units from their inputs at β = 1, and advance the clock."""
+    values = inputs.astype(np.float32, copy=False)
+    cpu.draw_hidden(kind, values, Path(None, values[:, :1], _COLD), seeds, clock, values)
+    out[...] = values
+    clock += 1
 
 
 class RBM:
@@ -90,7 +100,7 @@ class RBM:
                 "weights, fields and thresholds must have shapes (N, M), (N,) and (M,), not "
                 f"{shape}, {self._fields.shape} and {self._thresholds.shape}."
             )
-        self._hidden = hidden
+        self._hidden, self._width = hidden, max(shape)
         self._metadata = copy.deepcopy(dict(metadata or {}))
         self._placed: dict[tuple[Any, Any], Parameters] = {}
 
@@ -165,106 +175,130 @@ class RBM:
         threshold, names = (self._metadata.get(key) for key in ("threshold", "columns"))
         return as_columns(data, self.n_visible, threshold, names)
 
+    @functools.cached_property
+    def _on_cpu(self) -> Parameters:
+        """The parameters in their own precision. Sparse weights are missing from them."""
+        sparse = scipy.sparse.issparse(self._weights)
+        return self._layers(cpu, self._fields.dtype) if sparse else self.on_device(cpu)
+
+    def _up(self, visible: Any, out: Any) -> None:
+        """Set ``out`` (1, R, M) to the net hidden inputs."""
+        if self._on_cpu.weights is None:
+            out[0] = visible[0] @ self._weights - self._thresholds
+        else:
+            cpu.hidden_inputs(self._on_cpu, visible, out)
+
+    def _down(self, hidden: Any, out: Any) -> None:
+        """Set ``out`` (1, R, N) to the visible inputs."""
+        if self._on_cpu.weights is None:
+            out[0] = hidden[0] @ self._weights.T + self._fields
+        else:
+            cpu.visible_inputs(self._on_cpu, hidden, out)
+
     def map_rows(self, v: Any, compute: Callable[[Any, Parameters, Any, Any], Any]) -> NDArray[Any]:
         """Join ``compute(backend, machine, visible, net inputs)`` over blocks of rows of ``v``.
 
         Sparse weights are not expanded, and are then missing from ``machine``.
         """
         rows, single = as_visible(v, self.n_visible)
-        backend, sparse = get_backend("cpu"), scipy.sparse.issparse(self._weights)
-        machine = self._layers(backend, self._fields.dtype) if sparse else self.on_device(backend)
-        out = inputs = None
-        for block in row_blocks(len(rows), max(self.n_visible, self.n_hidden)):
-            visible = rows[None, block]
-            if inputs is None:
-                inputs = backend.zeros((1, block.stop, self.n_hidden), self._fields.dtype)
-            net = inputs[:, : visible.shape[1]]
-            if sparse:
-                net[0] = visible[0] @ self._weights - self._thresholds
-            else:
-                backend.hidden_inputs(machine, visible, net)
-            result = compute(backend, machine, visible, net)[0]
-            if out is None:
+        blocks = row_blocks(len(rows), self._width)
+        inputs = np.empty((1, blocks[0].stop, self.n_hidden), self._fields.dtype)
+        for block in blocks:
+            visible, net = rows[None, block], inputs[:, : block.stop - block.start]
+            self._up(visible, net)
+            result = compute(cpu, self._on_cpu, visible, net)[0]
+            if len(blocks) == 1:
+                return result[0] if single else result
+            if block.start == 0:
                 out = np.empty((len(rows), *result.shape[1:]), result.dtype)
             out[block] = result
-        assert out is not None
-        return out[0] if single else out
+        return out
+
+    def _layer(
+        self,
+        rows: Any,
+        single: bool,
+        width: int,
+        product: Any,
+        finish: Callable[..., Any],
+        *how: Any,
+    ) -> NDArray[Any]:
+        """Return the other layer's inputs after ``finish(*how, inputs, out)``, done in place."""
+        rows, out = rows[None], np.empty((1, len(rows), width), self._fields.dtype)
+        if out.size <= _BLOCK:
+            blocks = [(rows, out)]
+        else:
+            blocks = [(rows[:, b], out[:, b]) for b in row_blocks(out.shape[1], self._width)]
+        for states, inputs in blocks:
+            product(states, inputs)
+            finish(*how, inputs, inputs)
+        return out[0, 0] if single else out[0]
+
+    def _hidden_layer(self, v: Any, finish: Callable[..., Any], *how: Any) -> NDArray[Any]:
+        n_visible, n_hidden = self._weights.shape
+        return self._layer(*as_visible(v, n_visible), n_hidden, self._up, finish, *how)
 
     def hidden_input(self, v: Any) -> NDArray[Any]:
         """Return the inputs I = v·w, (rows, M), before thresholds."""
-        return self.map_rows(v, lambda _backend, _machine, _visible, net: net + self._thresholds)
-
-    def _hidden_moment(self, v: Any, moment: str) -> NDArray[Any]:
-        def compute(backend: Any, _machine: Parameters, _visible: Any, net: Any) -> Any:
-            out = np.empty_like(net)
-            backend.moments(self.hidden, moment, net, out)
-            return out
-
-        return self.map_rows(v, compute)
+        return self._hidden_layer(v, np.add, self._thresholds)
 
     def hidden_mean(self, v: Any) -> NDArray[Any]:
         """Return E[h | v], (rows, M)."""
-        return self._hidden_moment(v, "mean")
+        return self._hidden_layer(v, cpu.moments, self._hidden, "mean")
 
     def hidden_mode(self, v: Any) -> NDArray[Any]:
         """Return the most likely h given v, Φ(I), (rows, M)."""
-        return self._hidden_moment(v, "mode")
+        return self._hidden_layer(v, cpu.moments, self._hidden, "mode")
 
     def sample_hidden(self, v: Any, seed: int = 0) -> NDArray[Any]:
         """Draw h from P(h | v), (rows, M)."""
-        seeds, clock = seed_words(seed), np.zeros(1, np.int64)
-
-        def compute(backend: Any, _machine: Parameters, _visible: Any, net: Any) -> Any:
-            out = np.empty(net.shape, np.float32)
-            path = cold_path(backend, self._layers(backend, np.float32))
-            backend.draw_hidden(self.hidden, net.astype(np.float32), path, seeds, clock, out)
-            clock[0] += 1
-            return out.astype(net.dtype, copy=False)
-
-        return self.map_rows(v, compute)
+        return self._hidden_layer(v, _draw, self._hidden, seed_words(seed), np.zeros(1, np.int64))
 
     def free_energy(self, v: Any) -> NDArray[np.float64]:
         """Return F(v), with P(v) = exp(−F)/Z and all constants included (supplement Eq. 4)."""
+        return self.map_rows(v, self._free_energies)
 
-        def compute(backend: Any, machine: Parameters, visible: Any, net: Any) -> Any:
-            out, clock = np.empty(net.shape[:2]), np.zeros(1, np.int64)
-            backend.free_energy(machine, visible, net, cold_path(backend, machine), clock, out)
-            return out
-
-        return self.map_rows(v, compute)
+    def _free_energies(self, backend: Any, machine: Parameters, visible: Any, net: Any) -> Any:
+        out, path = np.empty(net.shape[:2]), Path(machine.fields, machine.biases, _COLD)
+        backend.free_energy(machine, visible, net, path, _STOPPED_CLOCK, out)
+        return out
 
     def _as_hidden(self, h: ArrayLike) -> NDArray[Any]:
-        hidden = np.asarray(h, dtype=self._fields.dtype)
+        hidden = np.asarray(h, self._fields.dtype, order="C")
         if hidden.ndim not in (1, 2) or hidden.shape[-1] != self.n_hidden:
             raise ValueError(
                 f"The machine has {self.n_hidden} hidden units, but h has shape {hidden.shape}."
             )
-        if not np.isfinite(hidden).all():
+        if np.count_nonzero(np.isfinite(hidden)) < hidden.size:
             raise ValueError("h must be finite, but some values are NaN or infinite.")
         return hidden
 
+    def _visible_layer(self, h: ArrayLike, finish: Callable[..., Any], *how: Any) -> NDArray[Any]:
+        hidden, (n_visible, n_hidden) = self._as_hidden(h), self._weights.shape
+        rows = hidden.reshape(-1, n_hidden)
+        return self._layer(rows, hidden.ndim == 1, n_visible, self._down, finish, "bernoulli", *how)
+
     def visible_mean(self, h: ArrayLike) -> NDArray[Any]:
         """Return E[v | h], (rows, N)."""
-        hidden = self._as_hidden(h)
-        inputs = np.ascontiguousarray(hidden @ self._weights.T + self._fields)
-        means, shape = np.empty_like(inputs), (1, -1, self.n_visible)
-        get_backend("cpu").moments("bernoulli", "mean", inputs.reshape(shape), means.reshape(shape))
-        return means
+        return self._visible_layer(h, cpu.moments, "mean")
 
     def sample_visible(self, h: ArrayLike, seed: int = 0) -> Bits:
         """Draw v from P(v | h), (rows, N)."""
-        means = self.visible_mean(h)
-        return (np.random.default_rng(seed).random(means.shape) < means).astype(np.uint8)
+        seeds = ~seed_words(seed)  # not the draws that gave h, if one seed serves both
+        return self._visible_layer(h, _draw, seeds, np.zeros(1, np.int64)).astype(np.uint8)
 
     def energy(self, v: Any, h: ArrayLike) -> NDArray[np.float64]:
         """Return E(v, h) of Eq. 1 for each pair of rows; infinite where h is not allowed."""
-        rows, single = as_visible(v, self.n_visible)
-        hidden = self._as_hidden(h).astype(np.float64)
-        if hidden.ndim == 2 and len(rows) != len(hidden) and 1 not in (len(rows), len(hidden)):
+        (rows, single), hidden = as_visible(v, self.n_visible), self._as_hidden(h)
+        states = hidden.reshape(-1, self.n_hidden)
+        if len(rows) != len(states) and 1 not in (len(rows), len(states)):
             raise ValueError(f"v has {len(rows)} rows and h has {len(hidden)}. They must pair up.")
-        net = rows @ self._weights - self._thresholds
-        energies = (UNITS[self.hidden].potential(hidden) - net * hidden).sum(axis=1)
-        energies -= rows @ self._fields.astype(np.float64)
+        net, states = np.broadcast_arrays(self._hidden_layer(rows, lambda *_: None), states)
+        energies = np.empty(len(net))
+        for block in row_blocks(len(net), 8 * self.n_hidden):
+            terms = UNITS[self.hidden].potential(states[block]) - net[block] * states[block]
+            energies[block] = np.einsum("ij->i", terms, dtype=np.float64)
+        energies -= np.einsum("ij,j->i", rows, self._fields, dtype=np.float64)
         return energies[0] if single and hidden.ndim == 1 else energies
 
     def power(self, beta: int) -> "RBM":

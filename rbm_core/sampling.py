@@ -14,6 +14,7 @@ from .chains import Chains
 from .memory import check_chains
 from .model import RBM, cold_path
 from .progress import Pacer, progress_bar
+from .proxies import feature_strengths
 from .tempering import Base
 
 _R_HAT_LIMIT = 1.05
@@ -83,7 +84,7 @@ class _Watch:
         self._chains, backend = chains, chains.backend
         self._cold = cold_path(backend, chains.machine)
         self._energies = backend.zeros((1, min(chains.n_chains, _WATCHED_CHAINS)), np.float64)
-        strongest = np.argsort((rbm.weights * rbm.weights).sum(axis=0))[-_WATCHED_UNITS:]
+        strongest = np.argsort(feature_strengths(rbm.weights))[-_WATCHED_UNITS:]
         self._units = backend.to_device(strongest, np.int64)
         self._records: list[Any] = []
 

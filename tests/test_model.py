@@ -48,6 +48,12 @@ def test_visible_samples_have_the_conditional_means():
     )
 
 
+def test_one_seed_draws_the_two_layers_independently():
+    rbm = rc.RBM(np.zeros((4, 4)), np.zeros(4), np.zeros(4), "bernoulli")
+    h = rbm.sample_hidden(np.zeros((10_000, 4)), seed=3)
+    assert (rbm.sample_visible(h, seed=3) == h).mean() == pytest.approx(0.5, abs=0.01)
+
+
 def test_sparse_weights_give_the_same_answers_and_stay_sparse(monkeypatch):
     dense = exact.small_machine("relu")
     sparse = dense.replace(weights=scipy.sparse.csr_array(dense.weights))
@@ -58,6 +64,9 @@ def test_sparse_weights_give_the_same_answers_and_stay_sparse(monkeypatch):
     for method in ("hidden_input", "hidden_mean", "hidden_mode", "sample_hidden", "free_energy"):
         expected = getattr(dense, method)(STATES)
         np.testing.assert_allclose(getattr(sparse, method)(STATES), expected, atol=1e-6)
+    h = dense.hidden_mean(STATES)
+    np.testing.assert_allclose(sparse.visible_mean(h), dense.visible_mean(h))
+    np.testing.assert_allclose(sparse.energy(STATES, h), dense.energy(STATES, h))
     assert rc.proxies.mean_magnetization(sparse, STATES).shape == (64,)
 
 
@@ -65,6 +74,17 @@ def test_many_rows_cross_block_boundaries():
     rbm = exact.small_machine("relu", 6, 3000)
     v = np.tile(STATES, (10, 1))
     np.testing.assert_allclose(rbm.free_energy(v), exact.free_energy(rbm, v))
+    np.testing.assert_allclose(rbm.hidden_mode(v), exact.net_input(rbm, v).clip(0), atol=1e-12)
+    h = rbm.sample_hidden(np.zeros_like(v))
+    assert len(np.unique(h, axis=0)) == len(v)
+    truth = (h * (h / 2 - exact.net_input(rbm, v))).sum(axis=1) - v @ rbm.fields
+    np.testing.assert_allclose(rbm.energy(v, h), truth)
+
+
+@pytest.mark.parametrize("value", [2, 0.5, np.nan, -np.inf])
+def test_a_small_array_is_checked_like_a_large_one(value):
+    with pytest.raises(ValueError, match="row 0, column 3"):
+        exact.small_machine("relu").hidden_mean(np.array([0, 1, 1, value, 0, 0]))
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ from .units import UNITS
 xp = np
 DESCENT_BLOCKS = 4  # descents take rows in blocks this many times the usual size
 _TALL, _WORTH_HALVING = 128, 40_000  # visible units, and cycles
+_hidden_product = parallel(products.hidden_product)
 
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Any:
@@ -54,6 +55,11 @@ def to_host(buffer: Any) -> Any:
     return buffer.copy()
 
 
+def peek(buffer: Any) -> Any:
+    """Return a buffer for NumPy to read at once, without a copy if possible."""
+    return buffer
+
+
 def repeater(step: Callable[[], None]) -> Callable[[int], None]:
     """Return a function that runs ``step``, which only calls primitives, a number of times."""
     return threads.Repeater(step)
@@ -76,12 +82,17 @@ def select_rows(data: Any, order: Any, clock: Any, out: Any) -> None:
 
 def hidden_inputs(machine: Parameters, visible: Any, out: Any) -> None:
     """Set ``out`` (K, R, M) to the net inputs I − θ."""
-    cycles, model = _product_cycles(machine, out) // 4, (machine.weights, machine.biases)
+    weights, cycles = machine.weights, _product_cycles(machine, out) // 4
     # This sets the order of the sums, so it may depend on nothing but one machine's shapes.
-    few_rows, tall = out.shape[1] <= TALLEST, visible.shape[2] >= _TALL
-    halved = few_rows and tall and cycles >= _WORTH_HALVING * len(out)
-    spare = _spare(threading.get_ident(), out.shape if halved else (len(out), 0, 0), out.dtype)
-    parallel(products.hidden_product)(cycles, visible, *model, spare, out, n_phases=1 + halved)
+    if (
+        cycles >= _WORTH_HALVING * len(out)
+        and out.shape[1] <= TALLEST
+        and weights.shape[1] >= _TALL
+    ):
+        spare = _spare(threading.get_ident(), out.shape, out.dtype)
+        _hidden_product(cycles, visible, weights, machine.biases, True, spare, out, n_phases=2)
+    else:
+        _hidden_product(cycles, visible, weights, machine.biases, False, out, out)
 
 
 @functools.lru_cache(8)

@@ -5,6 +5,7 @@ parallel loop in all, and a kernel hands it its own address.
 """
 
 import functools
+import threading
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -97,10 +98,17 @@ def _run(loop: int, last_phase: int, part: int, n_parts: int, *arguments: Any) -
     return 0
 
 
+class _Allowance(threading.local):
+    n_threads = 0  # a loop that sets it spares each launch the locks that guard numba's own count
+
+
+allowance = _Allowance()
+
+
 def count_parts(cycles: int) -> int:
     """Return how many threads should share a job of about this cost."""
     worthy = cycles // _WORTH_A_THREAD
-    return min(worthy, numba.get_num_threads()) if worthy > 1 else 1
+    return min(worthy, allowance.n_threads or numba.get_num_threads()) if worthy > 1 else 1
 
 
 @functools.cache

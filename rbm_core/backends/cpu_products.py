@@ -29,6 +29,8 @@ TILE_BYTES = TALLEST * STRIP_BYTES
 _BLOCK_BYTES, _WORDS_BYTES = WORD * STRIP_BYTES, 8 * TALLEST
 _KEPT_BLOCKS = 16
 _KEPT_BYTES = _KEPT_BLOCKS * (_WORDS_BYTES + 8)  # each block's words, and its number of ones
+REAL, BINARY, DOTS = range(3)
+_FEW_ROWS = 2
 _PIECE = 32  # rows between two bursts of prefetching
 _REUSE = 6  # how often a block's rows must be read before it pays to align them
 
@@ -80,8 +82,8 @@ def _sum_strip(bits: Any, weights: Any, words: Any, fresh: bool, claimed: Any, o
 @spliced
 def _sum_half(k: int, half: int, part: int, n_parts: int, arguments: Any) -> None:
     """Do one thread's share of the sum over a half of the visible layer, or over all of it."""
-    visible, weights, biases, spare, out = arguments
-    (_, n_rows, n_hidden), n_halves, lanes = out.shape, 2 if spare.size else 1, count_lanes(out)
+    visible, weights, biases, halved, spare, out = arguments
+    (_, n_rows, n_hidden), n_halves, lanes = out.shape, 2 if halved else 1, count_lanes(out)
     first, last = cut(half, n_halves, 0, weights.shape[1], LANES)
     top, bottom, left, right = share_layer(part, n_parts, n_rows, n_hidden)
     n_down, n_strips = cover(bottom - top, TALLEST), count_strips(right - left, True, lanes)
@@ -108,12 +110,12 @@ def _sum_half(k: int, half: int, part: int, n_parts: int, arguments: Any) -> Non
 def hidden_product(_: None, phase: int, part: int, n_parts: int, arguments: Any) -> None:
     """Set out = biases + visible @ weights for each machine.
 
-    If ``spare`` is not empty, each half of the visible layer is summed by the threads that hold its
-    weights. It leaves one half of its rows in ``out`` and the other in ``spare``. A second phase
+    If ``halved``, each half of the visible layer is summed by the threads that hold its weights.
+    It leaves one half of its rows in ``out`` and the other in ``spare``. A second phase
     adds the two, so that each thread writes to the same rows of ``out`` throughout.
     """
-    spare, out = arguments[3:]
-    n_halves = 2 if spare.size else 1
+    halved, spare, out = arguments[3:]
+    n_halves = 2 if halved else 1
     n_groups = max(1, n_parts // n_halves)
     for k in range(len(out)):
         if phase == 0:
@@ -133,9 +135,31 @@ def count_strips(width: int, binary: bool, lanes: int) -> int:
     return cover(width, lanes * (BINARY_VECTORS if binary else REAL_VECTORS))
 
 
+@routine(forceinline=True)
+def visible_form(hidden: Any, binary: bool) -> int:
+    """Choose how to multiply a whole layer (K, R, M). ``binary`` says that it is 0 or 1.
+
+    A few long rows do not repay the transposing of the weights, and take dot products.
+    """
+    few = hidden.shape[1] <= _FEW_ROWS and hidden.shape[2] >= 2 * WORD
+    return DOTS if few else BINARY if binary else REAL
+
+
+@routine(reorder=True)
+def _add_dots(hidden: Any, weights: Any, out: Any) -> None:
+    for i in range(out.shape[1]):
+        # Views, so that numba knows them to be contiguous.
+        row = view(weights[i].ctypes, (weights.shape[1],), out.dtype)
+        for r in range(len(out)):
+            h, total = view(hidden[r].ctypes, row.shape, out.dtype), out[r, i]
+            for j in range(len(row)):
+                total += h[j] * row[j]
+            out[r, i] = total
+
+
 @routine()
-def visible_strip(hidden: Any, binary: bool, weights: Any, fields: Any, out: Any) -> None:
-    """Set out = fields + hidden @ weights.T on a strip. ``binary`` says that h is 0 or 1.
+def visible_strip(hidden: Any, form: int, weights: Any, fields: Any, out: Any) -> None:
+    """Set out = fields + hidden @ weights.T on a strip, in a `visible_form`.
 
     ``fields`` (1, n) and ``weights`` start at the strip's first unit, and may go on past its last.
     """
@@ -143,6 +167,9 @@ def visible_strip(hidden: Any, binary: bool, weights: Any, fields: Any, out: Any
     words = view(on_stack(_WORDS_BYTES), (TALLEST,), np.uint64)
     panel = view(on_stack(_BLOCK_BYTES), (WORD, cover(width, lanes) * lanes), out.dtype)
     copy_tile(fields, out)
+    if form == DOTS:
+        _add_dots(hidden, weights, out)
+        return
     for j in range(0, weights.shape[1], WORD):
         source, upcoming = weights[:width, j : j + WORD], weights[:width, j + WORD : j + 2 * WORD]
         if not upcoming.size:
@@ -151,7 +178,7 @@ def visible_strip(hidden: Any, binary: bool, weights: Any, fields: Any, out: Any
             for column in range(0, source.shape[1], lanes):
                 transpose_square(source, row, column, panel)
         block = panel[: source.shape[1], :width]
-        if binary:
+        if form == BINARY:
             _read_words(hidden, j, words)
             add_binary_block(words, block, upcoming, out[:0], out)
         else:
@@ -167,11 +194,11 @@ def visible_product(_: None, phase: int, part: int, n_parts: int, arguments: Any
     """Set out = fields + hidden @ weights.T for each machine."""
     hidden, weights, fields, out = arguments
     top, bottom, left, right = share_layer(part, n_parts, out.shape[1], out.shape[2])
-    lanes = count_lanes(out)
+    lanes, form = count_lanes(out), visible_form(hidden, False)
     n_down, n_strips = cover(bottom - top, TALLEST), count_strips(right - left, False, lanes)
     for k in range(len(out)):
         for index in range(n_down * n_strips):
             r0, r1 = cut(index // n_strips, n_down, top, bottom, 1)
             a, b = cut(index % n_strips, n_strips, left, right, lanes)
             units = weights[k, a:right], fields[k, :, a:]
-            visible_strip(hidden[k, r0:r1], False, units[0], units[1], out[k, r0:r1, a:b])
+            visible_strip(hidden[k, r0:r1], form, units[0], units[1], out[k, r0:r1, a:b])

@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 import numba
 
+from .cpu_launch import allowance
+
 _WINDOW = 0.01  # seconds over which a thread count is timed
 _MARGIN = 0.9  # one thread must be clearly faster
 _TRIAL_SHARE = 0.01  # of the time, spent on trying the count that seemed slower
@@ -21,26 +23,24 @@ class Repeater:
 
     def __init__(self, step: Callable[[], None]) -> None:
         self._step = step
-        self._shared = True
+        self._allowed, self._shared = numba.get_num_threads(), True
         # The best of a few windows, so that one hiccup does not decide.
         self._recent = {True: deque([0.0], maxlen=3), False: deque([math.inf], maxlen=1)}
         self._until_trial = 10 * _WINDOW
         self._elapsed, self._count = 0.0, 0
 
     def __call__(self, count: int) -> None:
-        allowed = numba.get_num_threads()
         try:
-            numba.set_num_threads(allowed if self._shared else 1)
             for _ in range(count):
+                allowance.n_threads = self._allowed if self._shared else 1
                 start = time.perf_counter()
                 self._step()
                 self._elapsed += time.perf_counter() - start
                 self._count += 1
                 if self._elapsed > _WINDOW:
                     self._choose()
-                    numba.set_num_threads(allowed if self._shared else 1)
         finally:
-            numba.set_num_threads(allowed)
+            allowance.n_threads = 0
 
     def _choose(self) -> None:
         self._recent[self._shared].append(self._elapsed / self._count)

@@ -11,7 +11,7 @@ from .._jit import routine
 from . import HIDDEN_STREAM, VISIBLE_STREAM
 from .cpu_intrinsics import RUN, apply, claim_rows, fetch_rows, on_stack, view
 from .cpu_launch import spliced
-from .cpu_products import TILE_BYTES, count_strips, visible_strip
+from .cpu_products import TILE_BYTES, count_strips, visible_form, visible_strip
 from .cpu_registers import copy_tile
 from .cpu_tiles import LANES, TALLEST, cover, cut, share, share_layer
 from .scalar import random_key, random_word, uniform
@@ -116,7 +116,7 @@ def draw_visible(_: None, phase: int, part: int, n_parts: int, arguments: Any) -
     hidden, binary, weights, fields, base, betas, seeds, clock, out = arguments
     top, bottom, left, right = share_layer(part, n_parts, out.shape[1], out.shape[2])
     n_down, n_strips = cover(bottom - top, TALLEST), count_strips(right - left, binary, LANES)
-    room = on_stack(TILE_BYTES)
+    room, form = on_stack(TILE_BYTES), visible_form(hidden, binary)
     for k in range(len(out)):
         key = random_key(seeds[k], clock[0], VISIBLE_STREAM)
         ladder = betas[k, clock[0] % betas.shape[1]]
@@ -126,7 +126,7 @@ def draw_visible(_: None, phase: int, part: int, n_parts: int, arguments: Any) -
             if a == left:
                 fetch_rows(hidden[k], r0, r1 - r0)
             inputs = view(room, (r1 - r0, cover(b - a, LANES) * LANES), np.float32)[:, : b - a]
-            visible_strip(hidden[k, r0:r1], binary, weights[k, a:right], fields[k, :, a:], inputs)
+            visible_strip(hidden[k, r0:r1], form, weights[k, a:right], fields[k, :, a:], inputs)
             _draw(bernoulli_draw, inputs, base[k, 0], ladder, key, (r0, a), out[k])
 
 

@@ -15,6 +15,7 @@ from .settings import Settings
 
 _INITIAL_STRENGTH = 0.1  # W₂ before training
 _LARGEST_WEIGHT = 100.0  # one such weight freezes its visible unit for good
+_CHECK_EVERY = 50  # updates; a check can cost as much as one
 _ADAPT_EVERY, _ADAPT_SPEED = 100, 0.2
 _START, _ORDER = range(2)  # streams of the host's generator
 
@@ -34,7 +35,7 @@ class Learner:
         n_hidden, n_batch, n_chains = shared.n_hidden, shared.batch_size, shared.n_chains
         self.updates_per_epoch = -(-self.n_rows // n_batch)
         self.n_updates = shared.epochs * self.updates_per_epoch
-        self.n_done = 0
+        self.n_done = self._n_checked = 0
         self.swap_rates = np.zeros((n_machines, shared.n_replicas - 1))
 
         self.base_fields = log_odds(means, self.n_rows)
@@ -49,8 +50,10 @@ class Learner:
         size = np.float32(np.sqrt(_INITIAL_STRENGTH / n_visible))
         for k, each in enumerate(settings):
             random = np.random.default_rng([each.seed, _START])
-            signs = 2 * random.integers(2, size=(n_visible, n_hidden), dtype=np.int8) - 1
-            self.machine.weights[k] = backend.to_device(size * signs)
+            coins = random.integers(2, size=(n_visible, n_hidden), dtype=np.int8)
+            weights = self.machine.weights[k]
+            backend.xp.multiply(backend.share(coins), 2 * size, out=weights)
+            weights -= size
             start[k] = random.random(start.shape[1:], np.float32) < means
         betas = np.tile(np.linspace(1, 0, shared.n_replicas), (n_machines, 1, 1))
         path = Path(
@@ -105,13 +108,15 @@ class Learner:
         tempered = self.chains.n_replicas > 1
         until_adaptation = _ADAPT_EVERY - self.n_done % _ADAPT_EVERY if tempered else self.n_updates
         self.n_done += pacer.run_piece(min(self.updates_per_epoch - position, until_adaptation))
-        self._check_weights()
+        if self.n_done - self._n_checked >= _CHECK_EVERY:
+            self.check_weights()
         if tempered and self.n_done % _ADAPT_EVERY == 0:
             self._adapt()
 
     def _adapt(self) -> None:
         """Even out the swap rates, and keep the base model's hidden inputs at the mean inputs."""
         chains, machine = self.chains, self.machine
+        self.check_weights()
         self.swap_rates = chains.take_swap_rates(_ADAPT_EVERY * self.settings[0].gibbs_steps)
         chains.adapt(self.swap_rates, _ADAPT_SPEED)
         self.backend.mean_inputs(machine, self._means, chains.path.biases)
@@ -128,7 +133,10 @@ class Learner:
             self._rule.rates[k] = self.backend.to_device(rates)
         self._planned_epoch = epoch
 
-    def _check_weights(self) -> None:
+    def check_weights(self) -> None:
+        """Raise if a machine has diverged. Whatever reads the machines calls this first."""
+        if self._n_checked == self.n_done:
+            return
         weights, to_host = self.machine.weights, self.backend.to_host
         sizes = np.maximum(-to_host(weights.min(axis=(1, 2))), to_host(weights.max(axis=(1, 2))))
         for size, each in zip(sizes, self.settings, strict=True):
@@ -140,10 +148,12 @@ class Learner:
                     f"±{_LARGEST_WEIGHT:g}, because {cause} takes steps too large for this data. "
                     "Try a tenth of that rate."
                 )
+        self._n_checked = self.n_done
 
     def model(self, k: int, metadata: dict[str, Any]) -> RBM:
         """Return machine ``k`` as it stands."""
-        weights, fields, biases = (self.backend.to_host(array[k]) for array in self.machine[:3])
+        self.check_weights()
+        weights, fields, biases = (self.backend.peek(array[k]) for array in self.machine[:3])
         return RBM(weights, fields[0], 0 - biases[0], self.machine.hidden, metadata)
 
     def _buffers(self) -> dict[str, Any]:
@@ -160,6 +170,7 @@ class Learner:
 
     def state(self) -> dict[str, Any]:
         """Return all that `restore` needs to go on exactly, on any device."""
+        self.check_weights()
         arrays = {name: self.backend.to_host(buffer) for name, buffer in self._buffers().items()}
         ladder = {"betas": self.chains.ladder(), "swap_rates": self.swap_rates}
         return arrays | ladder | {"n_done": self.n_done}

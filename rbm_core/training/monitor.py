@@ -75,9 +75,10 @@ class Monitor:
 
     def _measure(self) -> dict[str, Any]:
         learner, k = self._learner, self._k
+        learner.check_weights()
         weights, fields, biases = (array[k : k + 1] for array in learner.machine[:3])
         machine = Parameters(weights, fields, biases, learner.machine.hidden)
-        on_host = learner.backend.to_host(weights)[0]
+        on_host = learner.backend.peek(weights)[0]
         row: dict[str, Any] = {
             "p_hat": proxies.weight_sparsity(on_host),
             "W2": proxies.weight_strength(on_host),

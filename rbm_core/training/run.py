@@ -1,6 +1,7 @@
 """A training run from start to end: history, snapshots and checkpoints."""
 
 import dataclasses
+import functools
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from .checkpoint import Checkpoint, fingerprint
 from .learner import Learner
 from .monitor import Monitor
 from .settings import PER_MACHINE, Settings
+
+_version = functools.cache(version)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def _describe(data: BinaryData, means: NDArray[Any], settings: Settings) -> dict
         "threshold": data.threshold,
         "coding": data.coding,
         "columns": data.columns,
-        "provenance": {"version": version("rbm-core"), "settings": dataclasses.asdict(settings)},
+        "provenance": {"version": _version("rbm-core"), "settings": dataclasses.asdict(settings)},
     }
 
 

@@ -47,6 +47,8 @@ def test_hidden_product(rows, n_visible, n_hidden, density, dtype, n_parts):
 
 @settings(max_examples=80)
 @given(SIZES, SIZES, SIZES, DTYPES, PARTS)
+@example(2, 203, 501, np.float32, 3)
+@example(1, 7, 128, np.float64, 8)
 def test_visible_product(rows, n_visible, n_hidden, dtype, n_parts):
     machine = two_machines(n_visible, n_hidden, dtype)
     (hidden,) = whole_numbers((rows, n_hidden), dtype=dtype)
@@ -109,6 +111,7 @@ def test_update(n_batch, n_chains, n_visible, n_hidden, density, centred, penalt
 @settings(max_examples=40)
 @given(SIZES, SIZES, SIZES, PARTS, st.sampled_from(["relu", "bernoulli"]))
 @example(4, 300, 4200, 3, "relu")
+@example(2, 60, 333, 8, "bernoulli")
 def test_no_rounding_depends_on_the_threads(rows, n_visible, n_hidden, n_parts, kind):
     weights, fields, biases, _ = two_machines(n_visible, n_hidden)
     machine = Parameters(weights / 97, fields / 7, biases / 11, kind)

@@ -45,6 +45,9 @@ def to_host(buffer: Any) -> Any:
     return cupy.asnumpy(buffer)
 
 
+peek = to_host
+
+
 def _cover(count: int, each: int) -> int:
     return -(-count // each)
 
