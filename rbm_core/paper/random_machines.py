@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from .. import theory
+from .. import proxies, theory
 from ..binary import check_counts
 from ..ensemble import feature_states, random_rbm
 from ..landscape import Descent, ground_states
@@ -81,14 +81,9 @@ def choose_features(rbm: RBM, L: int, n_runs: int, rng: np.random.Generator) -> 
 
 
 def _chosen_overlap(rbm: RBM, features: NDArray[np.int64], states: NDArray[Any]) -> Array:
-    """Return m̃ of each state with its own features; `proxies.magnetizations` does all M."""
-    columns = rbm.weights[:, features.ravel()].tocoo()
-    spins = 2.0 * states[columns.col // features.shape[1], columns.row] - 1
-    agreement, size = (
-        np.bincount(columns.col, values, features.size)
-        for values in (spins * columns.data, abs(columns.data))
-    )
-    return (agreement / np.where(size, size, 1)).reshape(features.shape).mean(axis=1)
+    """Return the mean m̃ of each state with its own features."""
+    pairs = zip(features, states, strict=True)
+    return np.array([proxies.magnetizations(rbm.weights[:, own], v).mean() for own, v in pairs])
 
 
 def retrieve(
@@ -172,14 +167,17 @@ def capacity_scan(
     return results
 
 
+def _first_fall(x: Any, y: Any, level: float) -> float:
+    for index in range(1, len(x)):
+        if y[index] < level <= y[index - 1]:
+            pair = [index, index - 1]
+            return float(np.interp(level, np.take(y, pair), np.take(x, pair)))
+    return math.nan
+
+
 def half_way(results: dict[Any, Retrieval]) -> float:
     """Return the key (L or α) at which survival first falls through one half; NaN if never."""
-    keys, shares = list(results), [run.survived.mean() for run in results.values()]
-    for index in range(1, len(keys)):
-        if shares[index] < 0.5 <= shares[index - 1]:
-            pair = [index, index - 1]
-            return float(np.interp(0.5, np.take(shares, pair), np.take(keys, pair)))
-    return math.nan
+    return _first_fall(list(results), [run.survived.mean() for run in results.values()], 0.5)
 
 
 @dataclass(frozen=True)
@@ -190,6 +188,10 @@ class Melting:
     m_tilde: Array
     stderr: Array
     predicted: Array
+
+    def half_way(self) -> float:
+        """Return the T/p at which m̃ first falls to half of its coldest value; NaN if never."""
+        return _first_fall(self.temperatures, self.m_tilde, self.m_tilde[0] / 2)
 
 
 def melting(

@@ -139,12 +139,13 @@ def glass_thresholds(
 
     ``alpha`` and ``g_tilde`` broadcast to (n,). Bisection on [0, ``top``] resolves ``top``/1000.
     """
+    phase = functools.cache(functools.partial(theory.phase, p_tilde=p_tilde))  # searches overlap
 
     def boundary(alpha: float, g_tilde: float, definition: str) -> float:
         low, high = 0.0, top
         for _ in range(9):
             middle = (low + high) / 2
-            glassy = getattr(theory.phase(alpha, middle, g_tilde, p_tilde), definition)
+            glassy = getattr(phase(alpha, middle, g_tilde), definition)
             low, high = (middle, high) if glassy == "spin glass" else (low, middle)
         return low if low == 0 else high if high == top else (low + high) / 2
 

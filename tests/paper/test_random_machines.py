@@ -87,3 +87,5 @@ def test_half_way_interpolates():
     }
     assert experiments.half_way(runs) == pytest.approx(3)
     assert math.isnan(experiments.half_way({1: runs[1]}))
+    scan = experiments.Melting(np.arange(4.0), np.array([0.8, 0.6, 0.2, 0.5]), *np.zeros((2, 4)))
+    assert scan.half_way() == pytest.approx(1.5)
