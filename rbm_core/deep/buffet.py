@@ -8,16 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
+from ..binary import check_counts
+
 Seed = int | np.random.Generator | None
 
 
-def _check(n_rows: int, alpha: float, beta: float, max_depth: int | None = None) -> None:
-    if n_rows < 1:
-        raise ValueError(f"the number of rows (visible units) must be at least 1, not {n_rows}")
+def _check(alpha: float, beta: float, **sizes: int) -> None:
+    check_counts(**sizes)
     if not (0 < alpha < np.inf and 0 < beta < np.inf):
         raise ValueError(f"alpha and beta must be positive and finite, not {alpha} and {beta}")
-    if max_depth is not None and max_depth < 0:
-        raise ValueError(f"max_depth must be 0 or more, not {max_depth}")
 
 
 def harmonic(n_rows: ArrayLike, beta: float) -> NDArray[np.float64]:
@@ -51,7 +50,7 @@ def seat(
 
 def sample_ibp(n_rows: int, alpha: float = 1.0, beta: float = 1.0, seed: Seed = 0) -> NDArray:
     """Draw a 0/1 matrix with ``n_rows`` rows and no empty column, in order of first use."""
-    _check(n_rows, alpha, beta)
+    _check(alpha, beta, n_rows=n_rows)
     return seat(np.zeros(0), 0, n_rows, alpha, beta, np.random.default_rng(seed)).astype(int)
 
 
@@ -62,9 +61,7 @@ def sample_beta_bernoulli(
 
     As J grows, the columns that are not empty follow the IBP.
     """
-    _check(n_rows, alpha, beta)
-    if n_columns < 1:
-        raise ValueError(f"n_columns must be at least 1, not {n_columns}")
+    _check(alpha, beta, n_rows=n_rows, n_columns=n_columns)
     rng = np.random.default_rng(seed)
     popularity = rng.beta(alpha * beta / n_columns, beta, n_columns)
     return (rng.random((n_rows, n_columns)) < popularity).astype(int)
@@ -88,7 +85,7 @@ def ibp_log_probability(edges: ArrayLike, alpha: float = 1.0, beta: float = 1.0)
     edges = np.asarray(edges)
     if edges.ndim != 2 or not np.isin(edges, (0, 1)).all() or not edges.any(axis=0).all():
         raise ValueError("edges must be a matrix of 0s and 1s with no empty column")
-    _check(len(edges), alpha, beta)
+    _check(alpha, beta, n_rows=len(edges))
     return log_probability(edges.sum(axis=0), len(edges), alpha, beta)
 
 
@@ -100,7 +97,8 @@ def sample_prior(
     Returns one non-empty 0/1 matrix for each hidden layer, child × parent, from the bottom up.
     The columns of one are the rows of the next. Layer ``max_depth`` is given no parents.
     """
-    _check(n_visible, alpha, beta, max_depth)
+    _check(alpha, beta, n_visible=n_visible)
+    check_counts(0, max_depth=max_depth)
     rng = np.random.default_rng(seed)
     matrices: list[NDArray] = []
     width = n_visible
@@ -121,7 +119,8 @@ def expected_depth(
     Widths are a Markov chain, K' | K ~ Poisson(αH(K, β)), that stops at 0. Raises where the depth
     or the widths are too large to compute: beyond about 10¹⁰ layers or 2,000 units.
     """
-    _check(n_visible, alpha, beta, max_depth)
+    _check(alpha, beta, n_visible=n_visible)
+    check_counts(0, max_depth=max_depth or 0)
     widths = np.arange(1, 2001)
     means = alpha * harmonic(np.maximum(widths, n_visible), beta)
     unreached = widths > means + 10 * np.sqrt(means) + 30

@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
 from .. import storage
+from ..binary import check_counts
 from ..progress import progress_bar
 from ._kernels import BLACK, EXACT, MISSING, WHITE
 from .network import Layer, Network, Priors, add_noise
@@ -64,7 +64,7 @@ class Fit:
 
     def resume(self, n_sweeps: int, progress: bool = True) -> "Fit":
         """Return the chain ``n_sweeps`` later, exactly as if it had never stopped."""
-        _check_count("n_sweeps", n_sweeps, 1)
+        check_counts(n_sweeps=n_sweeps)
         network, total = copy.deepcopy(self.network), self._total.copy()
         rng = np.random.default_rng()
         rng.bit_generator.state = self._generator
@@ -147,10 +147,11 @@ def fit(
     """
     images, missing = _check_images(images, missing)
     n_images, n_pixels = images.shape
-    _check_count("n_sweeps", n_sweeps, 1)
-    _check_count("max_depth", max_depth, 0, _MOST_LAYERS)
+    check_counts(n_sweeps=n_sweeps)
     burn_in = n_sweeps // 5 if burn_in is None else burn_in
-    _check_count("burn_in", burn_in, 0)
+    check_counts(0, max_depth=max_depth, burn_in=burn_in)
+    if max_depth > _MOST_LAYERS:
+        raise ValueError(f"max_depth can be at most {_MOST_LAYERS}, not {max_depth}.")
     power = min(1.0, 10 / n_pixels**0.5) if power is None else power
     if not 0 < power <= 1:
         raise ValueError(f"power must be above 0 and at most 1, not {power}.")
@@ -158,7 +159,12 @@ def fit(
     if len(widths) > max_depth:
         raise ValueError(f"start has {len(widths)} layers, but max_depth is {max_depth}.")
     for below, width in zip([min(n_images, n_pixels), *widths], widths, strict=False):
-        _check_count("A width in start, limited by the data and the layer below,", width, 1, below)
+        check_counts(**{"A width in start": width})
+        if width > below:
+            raise ValueError(
+                f"start has a width of {width}, where the data or the layer below allows from 1 "
+                f"to {below}."
+            )
 
     rng = np.random.default_rng(seed)
     # Spreading each grey level over its bin keeps the precision of a constant pixel finite.
@@ -191,12 +197,6 @@ def _summarise(network: Network) -> dict[str, list]:
 def _what_is_known(images: NDArray, missing: NDArray) -> NDArray[np.uint8]:
     known = np.select([missing, images == 0, images == 255], [MISSING, BLACK, WHITE], EXACT)
     return np.ascontiguousarray(known.T, np.uint8)
-
-
-def _check_count(name: str, value: Any, least: int, most: float = np.inf) -> None:
-    if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
-        bounds = f"of at least {least}" if most == np.inf else f"from {least} to {most}"
-        raise ValueError(f"{name} must be a whole number {bounds}, not {value!r}.")
 
 
 def _check_images(images: ArrayLike, missing: ArrayLike | None) -> tuple[NDArray, NDArray]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ..binary import check_counts
 from ..progress import progress_bar
 from . import noisy_or
 from ._kernels import BLACK, EXACT, MISSING, WHITE
@@ -46,8 +47,8 @@ def _compare(
     n_sweeps: int,
     progress: bool,
 ) -> Geweke:
-    if n_chains < 10 or n_sweeps < 1:
-        raise ValueError("The test needs at least 10 chains and 1 sweep.")
+    check_counts(10, n_chains=n_chains)
+    check_counts(n_sweeps=n_sweeps)
     starts, ends = [], []
     with progress_bar(progress, n_chains, "Chains") as bar:
         for _ in range(n_chains):

@@ -14,6 +14,7 @@ from scipy import special
 from threadpoolctl import threadpool_limits
 
 from .._jit import jit
+from ..binary import check_counts
 from ..progress import progress_bar
 from .buffet import Seed, harmonic
 from .start import initial_causes
@@ -302,8 +303,7 @@ def fit_causes(
     signs = np.asarray(signs)
     if signs.ndim != 2 or not signs.size or not np.isin(signs, (0, 1)).all():
         raise ValueError("signs must be a matrix of 0s and 1s, with one row for each case.")
-    if n_sweeps < 1:
-        raise ValueError(f"n_sweeps must be at least 1, not {n_sweeps}.")
+    check_counts(n_sweeps=n_sweeps)
     rng, n_cases = np.random.default_rng(seed), len(signs)
     order = rng.permutation(n_cases)
     signs, back = signs[order].astype(np.uint8), order.argsort()

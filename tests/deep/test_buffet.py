@@ -88,7 +88,8 @@ def test_a_cascade_is_a_chain_of_non_empty_matrices(n_visible, alpha, beta, max_
         (deep.ibp_log_probability, ([[1, 0], [1, 0]],), "empty column"),
         (deep.expected_depth, (5, 5000.0), "too wide"),
         (deep.expected_depth, (5, 12.0, 3.0), "too large"),
-        (deep.expected_depth, (5, 1.0, 1.0, -1), "0 or more"),
+        (deep.expected_depth, (5, 1.0, 1.0, -1), "max_depth.*at least 0"),
+        (deep.sample_ibp, (2.5,), "n_rows must be a whole number"),
         (deep.unit_density, (0.0, 0.0, 0.0), "positive"),
     ],
 )
