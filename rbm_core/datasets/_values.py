@@ -8,6 +8,7 @@ import contextlib
 import io
 import itertools
 import math
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -122,6 +123,14 @@ class _Reader:
         return self._by_numpy(text, first_line) or self._by_cell(text, first_line)
 
 
+def _check_room(path: Path, blocks: list[Block], bytes_read: int) -> None:
+    """Extrapolate from the bytes read off the disk, which are far fewer if the file is gzipped."""
+    held = sum(block.values.nbytes for block in blocks)
+    # The blocks, their kept columns, and the table made of those.
+    size = 3 * held * path.stat().st_size / bytes_read
+    check_memory(size - held, f"Reading {path}", "Save it as a .npy file of bytes.")
+
+
 def read_blocks(path: Path, layout: Layout) -> list[Block]:
     """Return the rows from the first sample on."""
     reader, blocks, line = _Reader(layout), [], layout.samples[0][0]
@@ -133,9 +142,8 @@ def read_blocks(path: Path, layout: Layout) -> list[Block]:
                 text += file.read()
             text += "" if text.endswith("\n") else "\n"
             blocks.append(reader.read(text, line))
-            if len(blocks) == 1:  # the blocks, their kept columns, and the table made of those
-                size = 3 * blocks[0].values.nbytes * path.stat().st_size / len(text)
-                check_memory(size, f"Reading {path}", "Save it as a .npy file of bytes.")
+            if len(blocks).bit_count() == 1:  # again at each doubling, as the estimate sharpens
+                _check_room(path, blocks, bytes_read=os.lseek(file.fileno(), 0, os.SEEK_CUR))
             # str.count would take longer than `_by_bytes` does.
             line += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
     if reader.numbers.comma_in_doubt and not reader.numbers.comma_is_decimal:

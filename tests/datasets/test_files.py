@@ -13,6 +13,7 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rbm_core import memory
 from rbm_core.binary import as_binary
 from rbm_core.datasets import _values, read
 
@@ -272,6 +273,18 @@ def test_data_too_large_for_memory_is_refused_with_its_size(tmp_path):
         read(tmp_path / "a.h5")
     with pytest.raises(MemoryError, match=r"10,000\.0 GB"):
         as_binary(scipy.sparse.coo_array((10**7, 10**6)))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
+def test_text_too_large_for_memory_is_refused(tmp_path, monkeypatch, name):
+    text = CLEAN.encode() * 20_000  # 1.2 million values
+    path = text_file(tmp_path, gzip.compress(text) if name.endswith(".gz") else text, name)
+    monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
+    monkeypatch.setattr(memory, "available", lambda: 10**7)
+    assert len(read(path).values) == 20_000 * len(BITS)
+    monkeypatch.setattr(memory, "available", lambda: 10**6)
+    with pytest.raises(MemoryError, match="Reading"):
+        read(path)
 
 
 def test_frames_with_nullable_and_mixed_columns():
