@@ -1,4 +1,4 @@
-"""Make rbm_core/datasets/mnist.npz from a folder with the four gzipped MNIST idx files."""
+"""Make the package's mnist.npz and mnist_grey.npz from the four gzipped MNIST idx files."""
 
 import argparse
 import gzip
@@ -7,8 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-SHIPPED = Path(__file__).parents[1] / "rbm_core" / "datasets" / "mnist.npz"
+from rbm_core import datasets
+
+SHIPPED = Path(__file__).parents[1] / "rbm_core" / "datasets"
 THRESHOLD = 128
+SPLITS = [("train", "train", 50), ("test", "t10k", 10)]  # name, prefix, grey images of each digit
 PUBLISHED_MD5 = {
     "train-images-idx3-ubyte": "6bbc9ace898e44ae57da46a324031adb",
     "train-labels-idx1-ubyte": "a25bea736e30d166cdddb491f175f624",
@@ -17,26 +20,30 @@ PUBLISHED_MD5 = {
 }
 
 
-def read_idx(folder: Path, name: str, header_bytes: int) -> np.ndarray:
-    """Return the bytes after the header, once the file is known to be the published one."""
-    content = gzip.decompress((folder / f"{name}.gz").read_bytes())
+def read_published(folder: Path, name: str) -> np.ndarray:
+    """Return a file's array, once the file is known to be the published one."""
+    path = folder / f"{name}.gz"
+    content = gzip.decompress(path.read_bytes())
     if hashlib.md5(content, usedforsecurity=False).hexdigest() != PUBLISHED_MD5[name]:
-        raise SystemExit(f"{name}.gz does not unpack to the published file: download it again.")
-    return np.frombuffer(content, np.uint8, offset=header_bytes)
+        raise SystemExit(f"{path} does not unpack to the published file: download it again.")
+    return datasets.read(path).values
 
 
 def main() -> None:
-    """Threshold the images, pack eight pixels to a byte and write them with their labels."""
+    """Write all images as packed bits with their labels, and the first of each digit in grey."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds train-images-idx3-ubyte.gz and the rest")
     folder = parser.parse_args().folder
-    arrays = {}
-    for split, prefix in [("train", "train"), ("test", "t10k")]:
-        grey = read_idx(folder, f"{prefix}-images-idx3-ubyte", 16).reshape(-1, 28 * 28)
-        arrays[f"{split}_images"] = np.packbits(grey >= THRESHOLD, axis=1)
-        arrays[f"{split}_labels"] = read_idx(folder, f"{prefix}-labels-idx1-ubyte", 8)
-    np.savez_compressed(SHIPPED, allow_pickle=False, **arrays)
-    print(f"Wrote {SHIPPED} ({SHIPPED.stat().st_size / 1e6:.1f} MB)")
+    binary, grey = {}, {}
+    for split, prefix, count in SPLITS:
+        images = read_published(folder, f"{prefix}-images-idx3-ubyte").reshape(-1, 28 * 28)
+        labels = read_published(folder, f"{prefix}-labels-idx1-ubyte")
+        binary[f"{split}_images"] = np.packbits(images >= THRESHOLD, axis=1)
+        binary[f"{split}_labels"] = labels
+        rows = [np.flatnonzero(labels == digit)[:count] for digit in range(10)]
+        grey[f"{split}_images"] = images[np.sort(np.concatenate(rows))]
+    np.savez_compressed(SHIPPED / "mnist.npz", allow_pickle=False, **binary)
+    np.savez_compressed(SHIPPED / "mnist_grey.npz", allow_pickle=False, **grey)
 
 
 if __name__ == "__main__":
