@@ -30,11 +30,8 @@ class _View(anywidget.AnyWidget):
 
 def _png(shades: NDArray[Any], colours: Colormap, n_levels: int) -> bytes:
     """Stack frames (frames, rows, columns, 784) of values in [0, 1] into one small picture."""
-    n_frames, n_rows, n_columns, _ = shades.shape
-    levels = np.rint(shades * (n_levels - 1)).astype(np.uint8)
-    tiles = levels.reshape(n_frames * n_rows, n_columns, _SIDE, _SIDE)
-    tiles = np.pad(tiles, [(0, 0), (0, 0), (0, 1), (0, 1)], constant_values=n_levels)
-    image = Image.fromarray(tiles.swapaxes(1, 2).reshape(-1, n_columns * (_SIDE + 1)))
+    tiles = np.rint(shades * (n_levels - 1)).astype(np.uint8).reshape(-1, _SIDE, _SIDE)
+    image = Image.fromarray(style.mosaic(tiles, shades.shape[2], gap=n_levels))
     palette = colours(np.linspace(0, 1, n_levels), bytes=True)[:, :3]
     image.putpalette([*palette.ravel().tolist(), 0, 0, 0])
     file = io.BytesIO()

@@ -20,7 +20,7 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rbm_core.plots._display import PanelFigure, Table
 
@@ -85,6 +85,14 @@ def _published_look(look: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
     return {"color": INK, "label": "published", **look, **normalize_kwargs(changes, Line2D)}
 
 
+def mosaic(tiles: NDArray[Any], columns: int, gap: float) -> NDArray[Any]:
+    """Join tiles (n, height, width) row by row, with a line of ``gap`` below and right of each."""
+    count, height, width = tiles.shape
+    padded = np.pad(tiles, [(0, -count % columns), (0, 1), (0, 1)], constant_values=gap)
+    rows = padded.reshape(-1, columns, height + 1, width + 1)
+    return rows.swapaxes(1, 2).reshape(-1, columns * (width + 1))
+
+
 def image_grid(
     ax: Axes,
     images: ArrayLike,
@@ -103,16 +111,11 @@ def image_grid(
         tiles = tiles.reshape(len(tiles), side, side)
     if tiles.ndim != 3 or tiles.size == 0:
         raise ValueError(f"Give images of shape (n, height, width) or (n, side²): {tiles.shape}.")
-    count, height, width = tiles.shape
-    columns = columns or math.ceil(math.sqrt(count))
-    rows = math.ceil(count / columns)
     # NaN is transparent, so the page shows through the gaps.
-    padding = [(0, rows * columns - count), (0, 1), (0, 1)]
-    padded = np.pad(tiles, padding, constant_values=np.nan).reshape(rows, columns, height + 1, -1)
-    mosaic = padded.swapaxes(1, 2).reshape(rows * (height + 1), columns * (width + 1))[:-1, :-1]
+    picture = mosaic(tiles, columns or math.ceil(math.sqrt(len(tiles))), np.nan)[:-1, :-1]
     limit = limit or float(np.nanmax(np.abs(tiles))) or 1.0
     colours, lowest = (SIGNED, -limit) if signed else (UNSIGNED, 0)
-    image = ax.imshow(mosaic, cmap=colours, vmin=lowest, vmax=limit, interpolation="none")
+    image = ax.imshow(picture, cmap=colours, vmin=lowest, vmax=limit, interpolation="none")
     ax.set(xticks=[], yticks=[], frame_on=False)
     if signed:
         bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.1, 0.035, 0.8)))
