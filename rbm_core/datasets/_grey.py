@@ -78,7 +78,7 @@ def _load(faces: _Faces, download: bool) -> NDArray[np.uint8]:
     try:
         import pooch
     except ImportError:
-        raise ImportError('Downloading needs pooch: pip install "rbm-core[faces]"') from None
+        raise ImportError("Downloading needs pooch: pip install pooch") from None
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:  # only a checked file gets the name
         fetched = Path(scratch) / faces.file

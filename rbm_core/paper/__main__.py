@@ -1,7 +1,7 @@
 """Redo one stored run in _build/runs, as in ``python -m rbm_core.paper mnist.training relu``."""
 
 import argparse
-import importlib
+import pkgutil
 import shlex
 
 from .lab import Lab
@@ -11,7 +11,11 @@ if __name__ == "__main__":
     parser.add_argument("function", help="MODULE.FUNCTION of rbm_core.paper; it is given a Lab")
     parser.add_argument("arguments", nargs="*", help="its further arguments")
     options = parser.parse_args()
-    module, _, function = options.function.rpartition(".")
+    try:
+        run = pkgutil.resolve_name(f"rbm_core.paper.{options.function}")
+    except (AttributeError, ValueError):
+        run = None
+    if not callable(run):
+        parser.error(f"{options.function} is no MODULE.FUNCTION of rbm_core.paper")
     command = f"{parser.prog} {shlex.join([options.function, *options.arguments])}"
-    run = getattr(importlib.import_module(f"rbm_core.paper.{module}"), function)
     run(Lab("paper", "_build/runs", command), *options.arguments)

@@ -24,7 +24,7 @@ from .sweep import strong_units
 
 PUBLISHED = {0.05: 0.035, 0.5: 0.10, 1.0: 0.184}  # d on MNIST, by δℓ/ℓ
 _STEPS, _GROUPS = 20, 10
-_FEWEST_PAIRS = 10
+_FEWEST_PAIRS, _RANDOM_PAIRS = 10, 12
 RANDOM_P = 0.02
 
 
@@ -108,14 +108,13 @@ def in_random_machine(
     g_tilde: float,
     p_tilde: ArrayLike | None = None,
     n_visible: int = 20_000,
-    n_pairs: int = 12,
     seed: int = 0,
 ) -> Distances:
     """Descend from pairs of states on L features each, of which 0, 2, 4, ... L differ.
 
     The machine has p = 0.02 and α = 0.5.
     """
-    p, changes = RANDOM_P, np.unique(np.r_[0 : L + 1 : 2, L])
+    p, n_pairs, changes = RANDOM_P, _RANDOM_PAIRS, np.unique(np.r_[0 : L + 1 : 2, L])
     raw = g_tilde * p, theta_tilde * math.sqrt(p)
     rbm = random_rbm(n_visible, replica.ALPHA, p, *raw, seed, p_tilde=p_tilde)
     features = choose_features(rbm, 2 * L, n_pairs, np.random.default_rng(seed))
