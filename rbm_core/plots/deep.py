@@ -94,9 +94,8 @@ def structure(result: deep.Fit) -> style.PanelFigure:
 
 def pictures(task: protocol.Task, result: deep.Fit, name: str) -> style.PanelFigure:
     """Draw completed test images, fantasies, and the strongest features of two layers."""
-    fig, axes = style.figure(
-        4, alt=f"{protocol.NAMES[name]}: completed images, fantasies, and features.", height=3.2
-    )
+    alt = f"{protocol.NAMES[name]}: completed images, fantasies, and features."
+    fig, axes = style.figure(4, alt=alt, height=2.3 if name == "mnist" else 3.2)
     shape, network = protocol.SHAPES[name], result.network
     columns = 4 if name == "olivetti" else 6
     shown = np.stack([task.images, result.reconstruction])[:, : 2 * columns]

@@ -58,7 +58,8 @@ def _plane(ax: Axes, machines: Mapping[str, Diagnosis]) -> None:
         look |= {"color": style.CYCLE[(index + 1) % 6], "linestyle": ""}
         # A logarithmic axis has no place for a machine with no active unit, or no weights.
         point = max(p.value, 1e-4), max(count.value, 0.5)
-        ax.errorbar(*point, count.stderr if count.value > 0.5 else 0, p.stderr, label=name, **look)
+        ax.errorbar(*point, count.stderr if count.value > 0.5 else 0, p.stderr, **look)
+        ax.plot([], [], label=name, **look)  # the legend's stubs of error bars would deform it
     ax.set(xscale="log", yscale="log", xlabel=r"sparsity $\hat p$", ylabel=r"active units $\hat L$")
     ax.set(xlim=(min(0.004, ax.get_xlim()[0]), 1.4), ylim=(0.4, max(150, ax.get_ylim()[1])))
     for axis in (ax.xaxis, ax.yaxis):
@@ -136,3 +137,13 @@ def compared(machines: Mapping[str, Diagnosis]) -> style.PanelFigure:
     _plane(axes[-1], machines)
     axes[-1].set_title("Beside MNIST's machines")
     return fig
+
+
+def compared_table(machines: Mapping[str, Diagnosis]) -> style.Table:
+    """Tabulate each machine's regime, its order, and how many distinct features are active."""
+    keys = ("order", "features")
+    rows = [
+        [name, found.regime, *(f"{found.evidence[key].value:.2f}" for key in keys)]
+        for name, found in machines.items()
+    ]
+    return style.Table(["", "regime", *keys], rows)

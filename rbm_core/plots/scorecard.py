@@ -1,5 +1,6 @@
 """The scorecard's tables."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -23,6 +24,13 @@ def totals(parts: Mapping[str, Sequence[Claim]]) -> style.Table:
     )
 
 
+def _typeset(text: str) -> str:
+    """Return HTML that keeps equations on one line, and raises powers of ten."""
+    html = escape(text).replace("α_c", "α<sub>c</sub>").replace(" = ", "&nbsp;=&nbsp;")
+    html = re.sub(r"(?<=\d)e(?:\+|(−))0*(\d+)", r"×10<sup>\1\2</sup>", html)
+    return html.replace(" 1×10", " 10")
+
+
 class ClaimTable(style.Table):
     """Claims with their verdicts, each linked to the place in the book that shows it."""
 
@@ -43,10 +51,10 @@ class ClaimTable(style.Table):
         items = []
         for claim, (text, paper, ours, verdict) in zip(self._claims, self.rows, strict=True):
             mark, colour = _MARKS[verdict]
-            words = escape(text).replace("α_c", "α<sub>c</sub>")
+            source = escape(claim.source.removesuffix("."))
             items.append(
-                f'<tr><td><a href="{escape(claim.link)}">{escape(claim.source)}</a>. {words}'
-                f"</td><td>{escape(paper)}</td><td>{escape(ours)}</td>"
+                f'<tr><td><a href="{escape(claim.link)}">{source}</a>. {_typeset(text)}'
+                f"</td><td>{_typeset(paper)}</td><td>{_typeset(ours)}</td>"
                 f'<td><span style="color:{colour}" aria-hidden="true">{mark}</span> '
                 f"{verdict}</td></tr>"
             )
