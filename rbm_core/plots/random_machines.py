@@ -178,6 +178,16 @@ def sizes(runs: dict[int, dict[int, Retrieval]], L: int) -> style.PanelFigure:
     return fig
 
 
+def size_table(runs: dict[int, dict[int, Retrieval]]) -> style.Table:
+    """Tabulate how many features a machine of each size holds, beside both predictions."""
+    halves = {n_visible: protocol.half_way(by_count) for n_visible, by_count in runs.items()}
+    lines = [
+        [n or "∞", half, protocol.most_features(n), protocol.most_features(n, "sticky")]
+        for n, half in [*halves.items(), (None, None)]
+    ]
+    return style.Table(["N", "L at half survival", "largest L, theory", "largest L, sticky"], lines)
+
+
 def dynamics(scans: dict[int, dict[str, dict[float, Retrieval]]], L: int) -> style.PanelFigure:
     """Draw, for both dynamics, survival in the smaller machines and flips in the larger ones."""
     fig, (left, right) = style.figure(

@@ -114,12 +114,14 @@ def exponents(lab: Lab) -> style.PanelFigure:
 
 def exponent_table(lab: Lab) -> style.Table:
     """Tabulate the machines of supplement Fig. 2."""
-    rows, lines = sweep.penalised(lab), []
+    rows, columns = sweep.penalised(lab), []
     for size, x in sorted(rows):
         found = sparsity.penalty_effect(lab, x, larger=size == max(rows)[0])
         p_hat, uneven, *shares = (estimate.ours for estimate in found.values())
-        lines.append([f"{size}, {x}", p_hat, uneven, *(round(share * size) for share in shares)])
-    return style.Table(["M, x", "p̂", "unevenness", "faint", "disconnected"], lines)
+        columns.append([x, p_hat, uneven, *(round(share * size) for share in shares)])
+    labels = "x", "p̂", "unevenness", "faint", "disconnected"
+    header = ["M", *(str(size) for size, _ in sorted(rows))]
+    return style.Table(header, zip(labels, *columns, strict=True))
 
 
 def scaling(lab: Lab) -> style.PanelFigure:
