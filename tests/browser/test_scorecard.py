@@ -37,6 +37,16 @@ def test_the_page_shows_each_verdict_with_a_link_that_lands(open_page, book, cla
         assert f'id="{anchor}"' in (book / page).read_text(encoding="utf-8"), claim["link"]
 
 
+def test_powers_of_ten_read_back_as_the_value(open_page, claims):
+    cells = open_page("scorecard").tab.locator(".rbm-claims tbody td:nth-child(3)")
+    texts = zip(cells.all_inner_texts(), claims, strict=True)
+    powers = [(text, claim["ours"]) for text, claim in texts if "×10" in text]
+    assert powers
+    for text, ours in powers:
+        shown = float(text.replace("×10", "e").replace("−", "-"))
+        assert shown == pytest.approx(ours, rel=0.005, abs=0)
+
+
 def test_the_front_page_sums_them_up(open_page, claims):
     text = open_page("intro").tab.locator("article").inner_text()
     reproduced = sum(claim["verdict"] == "reproduced" for claim in claims)
