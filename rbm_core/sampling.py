@@ -80,29 +80,29 @@ class Samples:
 class _Watch:
     """Traces of a few slow observables on the coldest replica."""
 
-    def __init__(self, chains: Chains, rbm: RBM) -> None:
-        self._chains, backend = chains, chains.backend
-        self._cold = cold_path(backend, chains.machine)
-        self._energies = backend.zeros((1, min(chains.n_chains, _WATCHED_CHAINS)), np.float64)
+    def __init__(self, chains: Chains, rbm: RBM, n_records: int) -> None:
+        self._backend, n = chains.backend, min(chains.n_chains, _WATCHED_CHAINS)
+        self._visible, self._inputs = chains.visible[:, :n], chains.inputs[:, :n]
+        cold = cold_path(self._backend, chains.machine)
+        self._state = chains.machine, self._visible, self._inputs, cold, chains.clock
         strongest = np.argsort(feature_strengths(rbm.weights))[-_WATCHED_UNITS:]
-        self._units = backend.to_device(strongest, np.int64)
-        self._records: list[Any] = []
+        self._units = self._backend.to_device(strongest, np.int64)
+        self._energies = self._backend.zeros((n_records, 1, n), np.float64)
+        self._activities = self._backend.zeros((n_records, 1, n), np.int32)
+        self._unit_inputs = self._backend.zeros((n_records, 1, n, len(strongest)))
 
-    def record(self) -> None:
-        chains, backend, n = self._chains, self._chains.backend, self._energies.shape[1]
-        visible, inputs = chains.visible[:, :n], chains.inputs[:, :n]
-        backend.free_energy(
-            chains.machine, visible, inputs, self._cold, chains.clock, self._energies
-        )
-        activity = visible.sum(axis=2, dtype=np.int32)
-        record = backend.xp.vstack([self._energies, activity, inputs[0][:, self._units].T])
-        self._records.append(backend.to_host(record))
+    def record(self, index: int) -> None:
+        self._backend.free_energy(*self._state, self._energies[index])
+        self._visible.sum(2, np.int32, self._activities[index])
+        self._inputs.take(self._units, 2, self._unit_inputs[index])
 
     def worst(self, spacing: int, own_laws: bool) -> tuple[float, float]:
         """Return the autocorrelation time and R̂; chain by chain if each has its own law."""
-        if len(self._records) < 4:
+        if len(self._energies) < 4:
             return float("nan"), float("nan")
-        traces = np.stack(self._records, axis=1)
+        records = self._energies, self._activities, self._unit_inputs
+        energies, activities, inputs = (self._backend.peek(each)[:, 0] for each in records)
+        traces = np.array([energies, activities, *np.moveaxis(inputs, 2, 0)])
         if own_laws:
             traces -= traces.mean(axis=1, keepdims=True)
         time = max(mixing.autocorrelation_time(trace) for trace in traces)
@@ -197,8 +197,9 @@ def sample(
     if clamp is not None:
         chains.clamp(np.tile(_as_mask(clamp, (n_chains, rbm.n_visible)), (n_replicas, 1)))
 
-    watch, spacing = _Watch(chains, rbm), max(-(-n_measured // _WATCHED_STEPS), 1)
+    spacing = max(-(-n_measured // _WATCHED_STEPS), 1)
     watched = range(spacing, n_measured + 1, spacing)
+    watch = _Watch(chains, rbm, len(watched))
     keeping = range(keep_every, n_measured + 1, keep_every) if keep_every else range(0)
     kept = np.empty((len(keeping), n_chains, rbm.n_visible), np.uint8)
     with progress_bar(progress, n_steps, "Sampling", unit=" steps") as bar:
@@ -208,7 +209,7 @@ def sample(
             pacer.run(stop - done)
             done = stop
             if stop in watched:
-                watch.record()
+                watch.record(watched.index(stop))
             if stop in keeping:
                 kept[keeping.index(stop)] = backend.to_host(chains.visible[0, :n_chains])
 

@@ -52,7 +52,7 @@ class Learner:
             random = np.random.default_rng([each.seed, _START])
             coins = random.integers(2, size=(n_visible, n_hidden), dtype=np.int8)
             weights = self.machine.weights[k]
-            backend.xp.multiply(backend.share(coins), 2 * size, out=weights)
+            backend.xp.multiply(backend.share(coins), 2 * size, weights)
             weights -= size
             start[k] = random.random(start.shape[1:], np.float32) < means
         betas = np.tile(np.linspace(1, 0, shared.n_replicas), (n_machines, 1, 1))

@@ -179,14 +179,14 @@ class ndarray:
         return ndarray(self._host.T)
 
 
-for _name in ("min", "max", "sum", "any", "copy"):
+for _name in ("min", "max", "sum", "take", "any", "copy"):
     setattr(ndarray, _name, _allocating(getattr(np.ndarray, _name)))
 for _name in ("and", "invert", "ne", "gt", "rsub"):
     setattr(ndarray, f"__{_name}__", _allocating(getattr(np.ndarray, f"__{_name}__")))
 for _name in ("iadd", "isub", "iand", "ior"):
     setattr(ndarray, f"__{_name}__", _in_place(getattr(operator, _name)))
 
-zeros, arange, vstack = map(_allocating, (np.zeros, np.arange, np.vstack))
+zeros, arange, multiply = map(_allocating, (np.zeros, np.arange, np.multiply))
 empty = _allocating(lambda shape, dtype: np.full(shape, np.nan, dtype))
 
 
