@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from .backends import Parameters, cpu_sparse, get_backend
+from .backends import Parameters, cpu_flips, get_backend
 from .binary import Bits, as_visible, check_counts
 from .model import RBM, row_blocks
 from .progress import progress_bar
@@ -97,7 +97,7 @@ def _descend(
     backend, width = get_backend(device), max(rbm.n_visible, rbm.n_hidden)
     stepper: Callable[[int], Step]
     if single_flips:
-        stepper = functools.partial(cpu_sparse.stepper, rbm, moment, True)
+        stepper = functools.partial(cpu_flips.stepper, rbm, moment, True)
     elif scipy.sparse.issparse(rbm.weights):
         stepper = functools.partial(backend.sparse_stepper, rbm, moment)
     else:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from .backends import Parameters, cpu_sparse
+from .backends import Parameters, cpu_flips
 from .model import RBM
 from .proxies import site_strengths
 
@@ -46,7 +46,7 @@ def pseudo_log_likelihood(rbm: RBM, v: Any) -> NDArray[np.float64]:
 
     def nonlinear(backend: Any, machine: Parameters, visible: Any, net: Any) -> Any:
         if sparse:
-            return _mean_log_logistic(cpu_sparse.flip_costs(rbm, visible[0], net[0]))[None]
+            return _mean_log_logistic(cpu_flips.flip_costs(rbm, visible[0], net[0]))[None]
         return mean_log_conditional(backend, machine, visible, net, np.arange(rbm.n_visible)[None])
 
     if rbm.hidden != "linear":

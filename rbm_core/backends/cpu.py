@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import SWAP_STREAM, Parameters, Path, Rule, Tally
+from . import cpu_flips as flips
 from . import cpu_learning as learning
 from . import cpu_products as products
-from . import cpu_sparse as sparse
 from . import cpu_steps as steps
 from . import cpu_threads as threads
 from . import cpu_units as elementwise
@@ -196,4 +196,4 @@ def swap_replicas(
 
 def sparse_stepper(rbm: Any, moment: str, n_rows: int) -> Callable[[Any, Any], Any]:
     """Return a step of alternating descent, in float64, that keeps the weights sparse."""
-    return sparse.stepper(rbm, moment, False, n_rows)
+    return flips.stepper(rbm, moment, False, n_rows)
