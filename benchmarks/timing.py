@@ -10,6 +10,7 @@ from typing import Any
 
 OURS = "rbm-core"
 REPEATS = 5
+_PATIENCE = 20  # seconds, after which no further round of turns begins
 _SHORTEST_TURN = 0.02  # seconds; a quicker call is repeated to fill them
 _PAUSE = 0.15  # the last library's threads stop spinning
 
@@ -54,7 +55,8 @@ def race(case: Case, cpu_time: bool = False) -> dict[str, float]:
             raise AssertionError(f"{case.label}: {name} gives another answer.")
     contenders = {OURS: case.ours, **case.peers}
     times: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(REPEATS):
+    deadline = time.monotonic() + _PATIENCE
+    while len(times[OURS]) < REPEATS and time.monotonic() < deadline:
         for name, run in contenders.items():
             if not cpu_time:
                 time.sleep(_PAUSE)
