@@ -116,7 +116,7 @@ def expected_depth(
 ) -> float:
     """Return the mean number of hidden layers of the cascade, by default without a cap.
 
-    Widths are a Markov chain, K' | K ~ Poisson(αH(K, β)), that stops at 0. Raises where the depth
+    Widths are a Markov chain, K′ | K ~ Poisson(αH(K, β)), that stops at 0. Raises where the depth
     or the widths are too large to compute: beyond about 10¹⁰ layers or 2,000 units.
     """
     _check(alpha, beta, n_visible=n_visible)

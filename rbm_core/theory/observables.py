@@ -91,7 +91,7 @@ def ell_spread(solution: Solution, n_visible: int, temperature_tilde: float) -> 
     """Thermal standard deviation of ℓ about ℓ* (Fig. 4b), given ``phase(...).solution``.
 
     ``temperature_tilde`` is T/p, which is 1/W₂ for a trained machine. A state has Boltzmann weight
-    exp(-N e_ℓ p/T), so the variance is (T/p)/(N e''). This expands e_ℓ to second order, and
+    exp(-N e_ℓ p/T), so the variance is (T/p)/(N e″). This expands e_ℓ to second order, and
     neglects the entropy of choosing the L features and the shift of e_ℓ at finite N and T.
     """
     _require_sparse(solution, n_visible, temperature_tilde)
