@@ -6,6 +6,7 @@ import exact
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import rbm_core as rc
 from rbm_core.diagnosis import Estimate, best_features, measures, relative_loss
@@ -154,3 +155,12 @@ def test_errors_match_the_scatter_between_repeats():
 def test_a_bound_must_hold_by_two_standard_errors():
     bound = Condition("order", "≥", 0.3)
     assert [bound.met({"order": Estimate(0.35, error)}) for error in (0.02, 0.03)] == [True, False]
+
+
+def test_no_digit_of_a_report_depends_on_the_threads():
+    rbm = ensemble(784, 0.2, 0.1, -0.17, 1.5, 10)
+    data, reports = made_of(rbm, 4), []
+    for n_threads in (1, 2):
+        with threadpool_limits(n_threads, "blas"):
+            reports.append(rc.diagnose(rbm, data, **QUICK).to_json())
+    assert reports[0] == reports[1]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rbm_core.diagnosis import EVIDENCE, RULES, Diagnosis, examine
 from rbm_core.model import RBM
@@ -203,4 +204,6 @@ def diagnose(
         The heading of the saved page.
     """
     options = {"n_replicas": n_replicas, "device": device, "progress": progress}
-    return Report(**vars(examine(rbm, data, n_chains, n_steps, seed, **options)), title=title)
+    with threadpool_limits(1, "blas"):  # NumPy's products round by the number of threads
+        found = examine(rbm, data, n_chains, n_steps, seed, **options)
+    return Report(**vars(found), title=title)
