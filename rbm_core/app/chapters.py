@@ -63,7 +63,7 @@ def execute(
             cwd=cwd,
             kernel_manager_class=_ThisInterpreter,
             progress_bar={"leave": False, "disable": None},  # None: on a terminal only
-            stderr_file=sys.stderr,  # a long training shows its own progress bar
+            stderr_file=sys.stderr if sys.stderr.isatty() else None,  # the cells' progress bars
             extra_arguments=["--log-level=CRITICAL"],
         )
     except papermill.PapermillExecutionError as error:
