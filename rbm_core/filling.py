@@ -21,7 +21,7 @@ from .chains import Chains
 from .memory import check_chains
 from .model import RBM
 from .progress import Pacer, progress_bar
-from .sampling import _warm_up
+from .sampling import equilibrate
 from .tempering import Base
 
 _MEASUREMENTS = 50
@@ -69,7 +69,7 @@ def _mean_chances(chains: Chains, offsets: Any, n_steps: int, bar: Any) -> NDArr
     pacer = Pacer(backend.repeater(step), bar)
     spacing = max(1, n_steps // (2 * _MEASUREMENTS))
     count = -(-n_steps // 2) // spacing
-    _warm_up(chains, pacer, n_steps - count * spacing)
+    equilibrate(chains, pacer, n_steps - count * spacing)
     shape = 1, chains.n_chains, chains.visible.shape[2]
     chances, total = backend.zeros(shape), backend.zeros(shape)
     for _ in range(count):

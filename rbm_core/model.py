@@ -64,6 +64,8 @@ def _draw(kind: str, seeds: Any, clock: Any, inputs: Any, out: Any) -> None:
 class RBM:
     """An immutable machine with energy E = −v·w·h − g·v + Σ U(h), where U(h) includes θ h.
 
+    Methods take visible states as rows of 0/1 or ±1; one bare state gives one bare result.
+
     Parameters
     ----------
     weights
@@ -77,8 +79,6 @@ class RBM:
         "relu" (a unit Gaussian truncated to h ≥ 0), "bernoulli" or "linear".
     metadata
         JSON values and arrays to keep with the machine.
-
-    Methods take visible states as rows of 0/1 or ±1; one bare state gives one bare result.
     """
 
     def __init__(

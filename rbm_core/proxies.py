@@ -15,9 +15,7 @@ from .backends import cpu_sparse
 from .binary import as_visible, column_means
 from .model import RBM, row_blocks
 
-_MANY_ROWS = (
-    512  # from here on, the back end's product repays the copy of the weights that it needs
-)
+_MANY_ROWS = 512  # these repay the copy of the weights that the back end's product needs
 
 
 def _as_reals(x: ArrayLike) -> NDArray[Any]:

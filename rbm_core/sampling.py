@@ -109,7 +109,7 @@ class _Watch:
         return spacing * time, max(mixing.r_hat(trace) for trace in traces)
 
 
-def _warm_up(chains: Chains, pacer: Pacer, n_steps: int) -> None:
+def equilibrate(chains: Chains, pacer: Pacer, n_steps: int) -> None:
     """Run ``n_steps``, adapting the ladder in the first four fifths so that it ends at rest."""
     spacing = max(4 * n_steps // (5 * _LADDER_MOVES), 2)
     n_moves = min(_LADDER_MOVES, 4 * n_steps // (5 * spacing)) if chains.n_replicas > 1 else 0
@@ -204,7 +204,7 @@ def sample(
     kept = np.empty((len(keeping), n_chains, rbm.n_visible), np.uint8)
     with progress_bar(progress, n_steps, "Sampling", unit=" steps") as bar:
         pacer, done = Pacer(backend.repeater(chains.step), bar), 0
-        _warm_up(chains, pacer, warm_up)
+        equilibrate(chains, pacer, warm_up)
         for stop in sorted({*watched, *keeping, n_measured}):
             pacer.run(stop - done)
             done = stop

@@ -22,7 +22,6 @@ class Constants(NamedTuple):
     one: Any
     two: Any
     root_two_pi: Any
-    root_half: Any
     log_two: Any
     log_two_head: Any  # few bits, so that its integer multiples are exact
     log_two_tail: Any
@@ -37,7 +36,7 @@ class Constants(NamedTuple):
 
 def _constants(real: Any, floor: float, terms: tuple[int, int], *excess: list[float]) -> Constants:
     head = 0.693359375
-    scalars = [0, 0.5, 1, 2, math.sqrt(2 * math.pi), math.sqrt(0.5), math.log(2), head]
+    scalars = [0, 0.5, 1, 2, math.sqrt(2 * math.pi), math.log(2), head]
     scalars += [-2.1219444005469058277e-4, 1 / math.log(2), floor, 1e6]
     exp_series = [1 / math.factorial(k) for k in reversed(range(terms[0]))]
     atanh_series = [2 / (2 * k + 1) for k in reversed(range(terms[1]))]

@@ -15,6 +15,8 @@ from matplotlib.legend import Legend
 
 # The book's background, else JupyterLab's, else the browser's.
 _PAGE_COLOUR = "var(--pst-color-background,var(--jp-layout-color0,Canvas))"
+# Half the width where two panels fit abreast, so that an odd last one is no larger than they are.
+_ONE_OF_SEVERAL = "min(420px,max(50% - .25em,(600px + .5em - 100%) * 999))"
 _MOST_VECTOR_SHAPES = 1500  # beyond this a bitmap is the smaller file
 _NUMBER = re.compile(r"[−+<>≈ -]*\d+(e[−+-]\d+)?\b")
 
@@ -71,11 +73,11 @@ class PanelFigure(Figure):
         body = re.sub(r"<!--.*?-->", "", body, flags=re.DOTALL)
         body = re.sub(r"\s+", " ", body)
         body = body.replace(": #000000", ": currentColor").replace(": #ffffff", f": {_PAGE_COLOUR}")
-        widest = 480 if len(self.subfigs) == 1 else 420
+        widest = "480px" if len(self.subfigs) == 1 else _ONE_OF_SEVERAL
         return (
             f'<svg viewBox="0 0 {72 * box.width:.2f} {72 * box.height:.2f}" fill="currentColor" '
             'stroke-linejoin="round" style="flex:1 1 300px;min-width:0;height:auto;'
-            f'max-width:{widest}px">{body}'
+            f'max-width:{widest}">{body}'
         )
 
 

@@ -41,7 +41,7 @@ def _show_rows(ax: Axes, rows: Any, shape: Any, *, signed: bool = False, name: s
 
 def strongest_units(rbm: RBM, count: int) -> Any:
     """Return the hidden units with the largest weights, the largest first."""
-    return np.argsort(-(rbm.weights * rbm.weights).sum(axis=0), kind="stable")[:count]
+    return np.argsort(-proxies.feature_strengths(rbm.weights), kind="stable")[:count]
 
 
 def _plane(ax: Axes, machines: Mapping[str, Diagnosis]) -> None:

@@ -120,7 +120,7 @@ def regimes(ends: dict[str, Descent]) -> style.PanelFigure:
         axes[-1].plot(np.arange(len(ranked)) + 1, ranked, label=name, **look)
     axes[-1].set(xscale="log", xlabel="rank", ylabel=STRENGTH, ylim=(0, 1.05))
     axes[-1].set_title("(d) All active units, ranked")
-    axes[-1].legend(fontsize=8)
+    axes[-1].legend()
     return fig
 
 
@@ -145,7 +145,7 @@ def magnetizations(runs: dict[int, Retrieval], n_visible: int) -> style.PanelFig
     right.set_title("(b) Survival")
     for ax in (left, right):
         ax.set(xlabel=FEATURES, xticks=counts[::2])
-        ax.legend(fontsize=9)
+        ax.legend()
     return fig
 
 
@@ -162,7 +162,7 @@ def sizes(runs: dict[int, dict[int, Retrieval]], L: int) -> style.PanelFigure:
         protocol.most_features(echo="sticky") + 0.5, color=style.INK, linestyle="--", linewidth=1
     )
     left.set(xlabel=FEATURES, xticks=range(1, 17, 2), title="(a) Survival")
-    left.legend(title="$N$", fontsize=8, loc="lower left")
+    left.legend(title="$N$", loc="lower left")
     unit = 1e-3 * FIG_3B["p"]
     grid = np.geomspace(0.8 * min(runs), 1e9, 40).round()
     states = [theory.solve(L, **FIG_3B, n_visible=n_visible) for n_visible in grid]
@@ -174,7 +174,7 @@ def sizes(runs: dict[int, dict[int, Retrieval]], L: int) -> style.PanelFigure:
     by_size = {n_visible**-0.5: by_count[L] for n_visible, by_count in runs.items()}
     _survivors(right, by_size, "energy", unit, color=style.BLUE, label="simulation")
     right.set(xlabel=r"$1/\sqrt{N}$", ylabel=r"energy $10^3\,e$", title=f"(b) Energy at $L$ = {L}")
-    right.legend(fontsize=9)
+    right.legend()
     return fig
 
 
@@ -212,8 +212,8 @@ def dynamics(scans: dict[int, dict[str, dict[float, Retrieval]]], L: int) -> sty
     left.set(xlabel=r"load $\alpha$", title=f"(a) Survival, $N$ = {small:,}")
     right.set(xlabel=r"load $\alpha$", ylabel="visible units gained")
     right.set_title(f"(b) Below capacity, $N$ = {large:,}")
-    left.legend(fontsize=8, loc="lower left", handlelength=1, borderaxespad=0.2)
-    right.legend(fontsize=9, loc="upper left")
+    left.legend(loc="lower left", handlelength=1, borderaxespad=0.2)
+    right.legend(loc="upper left")
     return fig
 
 
@@ -231,6 +231,6 @@ def melting(scans: dict[float, Melting]) -> style.PanelFigure:
         right.plot(scan.temperatures, scan.predicted, color=colour, linestyle="--", linewidth=1)
     left.set(xscale="log", xlabel="temperature $T$", ylabel=M_TILDE, title="(a) Melting")
     right.set(xlabel="$T/p$", ylabel=M_TILDE, title="(b) Rescaled; dashed: mean field")
-    right.legend(fontsize=9)
-    left.legend(fontsize=9, loc="lower left")
+    right.legend()
+    left.legend(loc="lower left")
     return fig

@@ -106,7 +106,7 @@ def exponents(lab: Lab) -> style.PanelFigure:
     norms.set(xlabel="rank / $M$", ylabel="norm of the weights", title="(c) Strength of each unit")
     sizes.set(xlabel="rank / $M$", ylabel="effective pixels", title="(d) Size of each feature")
     norms.axhline(sweep.FAINT, color=style.GREY, linewidth=0.8)
-    norms.legend(fontsize=8, ncols=2, columnspacing=0.8, loc="upper right")
+    norms.legend(ncols=2, columnspacing=0.8, loc="upper right")
     norms.set_ylim(0, 1.2 * norms.get_ylim()[1])
     sizes.legend()
     return fig

@@ -69,7 +69,7 @@ def _capacity_lines(ax: Axes, best: bool) -> None:
         style.published(ax, replica.THRESHOLDS[: len(values)], values, color=colour, label=None)
     ax.set(yscale="log", ylim=(5e-3, 200), xlabel=r"threshold $\theta$")
     ax.set_ylabel(r"critical load $\alpha_c$")
-    ax.legend(fontsize=8, loc="upper left")
+    ax.legend(loc="upper left")
 
 
 def capacity() -> style.PanelFigure:
@@ -89,7 +89,7 @@ def capacity() -> style.PanelFigure:
     right.axhspan(0.95, 1.05, color=style.GREY, alpha=0.2, label="reading error")
     right.set(xlabel=r"threshold $\theta$", ylabel="ours / published", ylim=(0.4, 1.1))
     right.set_title("(b) The gap")
-    right.legend(fontsize=8, ncols=3, loc="lower center", columnspacing=0.8, handlelength=1.2)
+    right.legend(ncols=3, loc="lower center", columnspacing=0.8, handlelength=1.2)
     return fig
 
 
@@ -112,7 +112,7 @@ def capacity_against_field() -> style.PanelFigure:
     left.set_title(r"(a) Other fields, at $\theta$ = 0.1")
     _capacity_lines(right, best=True)
     right.set_title("(b) The best field in the window")
-    left.legend(fontsize=8, loc="upper center", ncols=3, columnspacing=0.8, handlelength=1.2)
+    left.legend(loc="upper center", ncols=3, columnspacing=0.8, handlelength=1.2)
     left.set_ylim(0, 1.9)
     return fig
 
@@ -139,7 +139,7 @@ def selection() -> style.PanelFigure:
         right.plot(ells[curve.argmin()], curve.min(), "o", color=colour, markersize=5)
     right.axhline(0, color=style.GREY, linewidth=0.8)
     right.set(xlabel=ELL, ylabel=ENERGY, title="(b) All the features together")
-    right.legend(fontsize=9, loc="upper left")
+    right.legend(loc="upper left")
     return fig
 
 
@@ -161,7 +161,7 @@ def energies(p_tilde: ArrayLike) -> style.PanelFigure:
         style.published_line(ax, y=1e3 * level, label="published glass")
         ax.set(xlabel=ELL, ylabel=ENERGY, ylim=(-7.8, 4.8))
         ax.set_title(rf"({letter}) {name.capitalize()}, $\tilde g = {g_tilde}$")
-        ax.legend(loc="upper left", fontsize=8, ncols=2, columnspacing=0.8)
+        ax.legend(loc="upper left", ncols=2, columnspacing=0.8)
     return fig
 
 

@@ -8,8 +8,8 @@ def require_gpu() -> None:
     except ImportError as error:
         raise ValueError(
             f"The GPU needs CuPy, which cannot be imported ({str(error).strip()}). On Linux or "
-            "Windows with an NVIDIA card, run: pip install 'rbm-core[gpu]'. With a driver older "
-            "than 580, run instead: pip install 'cupy-cuda12x[ctk]'."
+            "Windows with an NVIDIA card, run: pip install 'cupy-cuda13x[ctk]'. With a driver "
+            "older than 580, run instead: pip install 'cupy-cuda12x[ctk]'."
         ) from error
     try:
         cupy.cuda.runtime.getDeviceCount()
