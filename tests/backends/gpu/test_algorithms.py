@@ -185,7 +185,7 @@ def test_without_cupy_the_error_says_what_to_install(monkeypatch):
         (rc.local_maxima, rbm, DATA),
         (rc.ground_states, rbm, DATA),
     ):
-        with pytest.raises(ValueError, match=r"pip install 'rbm-core\[gpu\]'"):
+        with pytest.raises(ValueError, match=r"pip install 'cupy-cuda13x"):
             function(*values, device="gpu")
 
 
