@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import gc
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,18 @@ def _options(reorder: bool, allocates: bool) -> dict[str, Any]:
     return {"fastmath": fastmath, "error_model": "numpy", "_nrt": allocates}
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Spare the compiler the garbage collector's passes, which are a sixth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def jit(
     *, parallel: bool = False, reorder: bool = False, allocates: bool = True
 ) -> Callable[[Any], Any]:
@@ -41,8 +54,9 @@ def jit(
         # Kernels made by one factory get a cache file each, so that processes cannot mix them up.
         for cell in function.__closure__ or ():
             function.__qualname__ += "_" + getattr(cell.cell_contents, "__name__", "")
-        options = _options(reorder, allocates)
+        options = _options(reorder, allocates) | {"no_cfunc_wrapper": True}
         dispatcher = numba.njit(function, parallel=parallel, nogil=True, **options)
+        dispatcher.compile = _collector_paused()(dispatcher.compile)
         with contextlib.suppress(RuntimeError):  # no writable folder: compile in each process
             dispatcher.enable_caching()
         return dispatcher
