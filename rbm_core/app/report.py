@@ -19,7 +19,7 @@ _PROXIES = {
     "S_hat": "Ŝ, silent hidden units",
     "m_tilde": "m̃, magnetisation",
     "ell": "ℓ = L̂ p̂",
-    "q": "q, visible activity",
+    "q": "share of visible units on",
     "p_hat": "p̂, weight sparsity",
     "W2": "W₂, weight strength",
     "T_hat": "T̂ = p̂/W₂, temperature",

@@ -57,7 +57,7 @@ def unit_counts(values: Mapping[str, NDArray[Any]]) -> style.PanelFigure:
         top = np.max(ax.hist(counts, bins.tolist(), density=True, alpha=0.7, label="ours")[0])
         style.published(ax, [peak], [1.1 * top], label="published peak ± s.d.")
         ax.plot([peak - spread, peak + spread], [1.1 * top] * 2, color=style.INK, linewidth=1)
-        ax.set(xlabel="hidden units", ylabel="density", title=title, ylim=(0, 1.6 * top))
+        ax.set(xlabel="hidden units", ylabel="density", title=title, ylim=(0, 1.9 * top))
         ax.legend(loc="upper right")
     return fig
 
