@@ -54,7 +54,7 @@ def jit(
         # Kernels made by one factory get a cache file each, so that processes cannot mix them up.
         for cell in function.__closure__ or ():
             function.__qualname__ += "_" + getattr(cell.cell_contents, "__name__", "")
-        options = _options(reorder, allocates) | {"no_cfunc_wrapper": True}
+        options: dict[str, Any] = _options(reorder, allocates) | {"no_cfunc_wrapper": True}
         dispatcher = numba.njit(function, parallel=parallel, nogil=True, **options)
         dispatcher.compile = _collector_paused()(dispatcher.compile)
         with contextlib.suppress(RuntimeError):  # no writable folder: compile in each process
