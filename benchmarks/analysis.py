@@ -170,15 +170,12 @@ def ensemble(n_visible, n_rows):
 
 def small_cases():
     rbm, v = gaussian_machine(37, 19), bits((100, 37), 0.5)
-    yield from weight_proxies(rbm)
-    yield from state_proxies(rbm, v)
     yield pseudo_likelihood(rbm, v)
     yield descent(rc.local_maxima, rbm, v)
     yield descent(rc.ground_states, rbm, v)
     yield single_flips(rbm, v)
     yield filling(rbm, v, bits(v.shape, 0.3, seed=2) == 1)
     yield diagnosis(rbm, v, 100, 1000)
-    yield from ensemble(101, 10)
 
 
 def large_cases():

@@ -7,7 +7,6 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
-from . import _kernels
 from .binary import Bits, check_counts
 from .model import RBM
 from .theory.sites import sparsity_of
@@ -101,6 +100,17 @@ def random_rbm(
     return RBM(weights, fields, thresholds, hidden, {"ensemble": ensemble})
 
 
+def _summed_columns(rbm: RBM, lists: NDArray[np.integer]) -> NDArray[np.float64]:
+    """Return W_i = Σ_μ w_iμ over each list, in float64, where opposite float32s cancel exactly."""
+    shape = len(lists), rbm.n_visible
+    if not scipy.sparse.issparse(rbm.weights):
+        return sum((rbm.weights.T[units] for units in lists.T), np.zeros(shape))
+    # Run each list's columns together as one row: entries in the same place then add up.
+    columns = rbm.weights[:, lists.ravel()]
+    parts = columns.data.astype(np.float64), columns.indices, columns.indptr[:: lists.shape[1]]
+    return scipy.sparse.csr_array(parts, shape=shape).toarray()
+
+
 def feature_states(rbm: RBM, features: ArrayLike) -> Bits:
     """Return the states in which a unit is on if its weights to chosen features sum above 0.
 
@@ -110,19 +120,13 @@ def feature_states(rbm: RBM, features: ArrayLike) -> Bits:
     chosen = np.asarray(features)
     if chosen.ndim not in (1, 2) or chosen.dtype.kind not in "iu" or not chosen.size:
         raise ValueError("features must be whole numbers, of shape (L,) or (rows, L).")
-    lists = np.ascontiguousarray(chosen.reshape(-1, chosen.shape[-1]), np.int64)
-    if not _kernels.are_distinct_units(lists, rbm.n_hidden):
+    lists = chosen.reshape(-1, chosen.shape[-1])
+    if lists.min() < 0 or lists.max() >= rbm.n_hidden or not np.diff(np.sort(lists)).all():
         raise ValueError(
             f"A state's features must be distinct hidden units, from 0 to {rbm.n_hidden - 1}."
         )
-    weights, states = rbm.weights, np.empty((len(lists), rbm.n_visible), np.uint8)
-    # In float64, equal float32 weights of opposite signs cancel exactly.
-    if scipy.sparse.issparse(weights):
-        _kernels.vote(weights.data, weights.indptr, weights.indices, lists, states)
-    else:
-        columns = weights.T
-        if lists.size < len(columns):  # copy only those that are needed
-            columns, lists = columns[lists.ravel()], np.arange(lists.size).reshape(lists.shape)
-        bounds = np.arange(0, columns.size + 1, rbm.n_visible)
-        _kernels.vote(columns.ravel(), bounds, None, lists, states)
+    states = np.empty((len(lists), rbm.n_visible), np.uint8)
+    step = max(1, _BLOCK // rbm.n_visible)
+    for first in range(0, len(lists), step):
+        states[first : first + step] = _summed_columns(rbm, lists[first : first + step]) > 0
     return states[0] if chosen.ndim == 1 else states

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import exact
 import numpy as np
 import pytest
@@ -131,3 +133,25 @@ def test_the_mean_magnetization_takes_the_largest_overlaps():
     overlaps = (2.0 * v - 1) @ rbm.weights / abs(rbm.weights).sum(axis=0)
     truth = [sum(sorted(m)[::-1][:L]) / max(L, 1) for m, L in zip(overlaps, counts, strict=True)]
     np.testing.assert_allclose(proxies.mean_magnetization(rbm, v), truth, atol=1e-14)
+
+
+def test_many_rows_take_little_memory_beyond_the_result():
+    rbm = rc.RBM(ternary_weights(0.1, 100, 200).astype(np.float32), np.zeros(100), np.zeros(200))
+    v = np.random.default_rng(0).integers(2, size=(100_000, 100), dtype=np.uint8)
+    h = rbm.hidden_mode(v)
+    tracemalloc.start()
+    try:
+        found = proxies.active_units(h), proxies.mean_magnetization(rbm, v)
+        assert tracemalloc.get_traced_memory()[1] < h.nbytes / 2
+    finally:
+        tracemalloc.stop()
+    assert found[0][-1] == pytest.approx(proxies.active_units(h[-1]))
+    assert found[1][-1] == pytest.approx(proxies.mean_magnetization(rbm, v[-1]))
+
+
+def test_the_callers_weights_are_left_alone():
+    dense = np.array([[2.0, 0], [-3, 4]])
+    sparse = with_repeats(dense)
+    assert proxies.weight_sparsity(dense) == proxies.weight_sparsity(sparse)
+    assert sparse.nnz == 6
+    assert sparse.toarray().tolist() == dense.tolist() == [[2, 0], [-3, 4]]

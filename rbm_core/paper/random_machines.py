@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from .. import proxies, theory
+from .. import theory
 from ..binary import check_counts
 from ..ensemble import feature_states, random_rbm
 from ..landscape import Descent, ground_states
@@ -82,8 +82,11 @@ def choose_features(rbm: RBM, L: int, n_runs: int, rng: np.random.Generator) -> 
 
 def _chosen_overlap(rbm: RBM, features: NDArray[np.int64], states: NDArray[Any]) -> Array:
     """Return the mean m̃ of each state with its own features."""
+    # Not by `proxies.magnetizations`, whose checks would take half as long as each descent.
     pairs = zip(features, states, strict=True)
-    return np.array([proxies.magnetizations(rbm.weights[:, own], v).mean() for own, v in pairs])
+    agreements = np.array([(2.0 * v - 1) @ rbm.weights[:, own] for own, v in pairs])
+    sizes = abs(rbm.weights.astype(np.float64)).sum(axis=0)[features]
+    return np.mean(agreements / np.where(sizes, sizes, 1), axis=1)
 
 
 def retrieve(

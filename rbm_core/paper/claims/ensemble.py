@@ -50,7 +50,8 @@ def _regimes() -> Iterator[Claim]:
         ("compositional", "Several strong units in the compositional regime: L̂", above(2)),
         ("spin glass", "Activity is spread thin in the spin glass: L̂ of 3,000 units", above(100)),
     ):
-        yield Claim("Fig. 1c", claim, against(proxies.active_units(ends[name].hidden), paper), link)
+        count = float(proxies.active_units(ends[name].hidden))
+        yield Claim("Fig. 1c", claim, against(count, paper), link)
 
 
 def _survival(lab: Lab) -> Iterator[Claim]:
