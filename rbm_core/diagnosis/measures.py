@@ -5,12 +5,13 @@ taken across chains. Errors of weight statistics are taken across hidden units.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import proxies
+from .._util.estimate import Estimate
 from ..binary import Bits, as_visible, column_means, log_odds
 from ..model import RBM
 from ..pseudolikelihood import mean_log_conditional
@@ -18,19 +19,6 @@ from ..pseudolikelihood import mean_log_conditional
 _ONE_FEATURE = 1.5  # a state with fewer distinct features is ruled by one
 _MOST_ROWS, _MOST_SITES = 2000, 256
 _TINY = 1e-30
-
-
-class Estimate(NamedTuple):
-    """A value and its standard error."""
-
-    value: float
-    stderr: float
-
-    def __str__(self) -> str:
-        if not self.stderr > max(1e-6 * abs(self.value), 1e-5):
-            return f"{self.value:.3g}"
-        digits = min(max(0, 1 - math.floor(math.log10(3 * self.stderr))), 5)
-        return f"{self.value:.{digits}f} ± {self.stderr:.{digits}f}"
 
 
 def ratio(top: Any, bottom: Any = 1.0) -> Estimate:

@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._util.estimate import Estimate
 from ..binary import Bits
 from ..ensemble import feature_states, random_rbm
 from ..landscape import ground_states, local_maxima
 from ..model import RBM
 from . import mnist, replica, sparsity
-from .estimate import Estimate, jackknife
+from .estimate import jackknife
 from .lab import Lab
 from .random_machines import choose_features
 from .sweep import strong_units
@@ -87,8 +88,8 @@ def mnist_distance(lab: Lab, share: float) -> Estimate:
     """Return d on MNIST at δℓ/ℓ = ``share``, a multiple of 0.05; NaN if too few pairs are there."""
     found = on_mnist(lab)
     for index in np.flatnonzero(np.isclose(found.shares, share)):
-        return Estimate(float(found.mean[index]), float(found.error[index]), PUBLISHED.get(share))
-    return Estimate(math.nan, math.nan, PUBLISHED.get(share))
+        return Estimate(float(found.mean[index]), float(found.error[index]))
+    return Estimate(math.nan, math.nan)
 
 
 def pixels_moved(lab: Lab) -> dict[str, float]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from .. import proxies
+from .._util.estimate import Estimate
 from ..binary import Bits
 from ..landscape import local_maxima
 from ..likelihood import log_partition
@@ -16,7 +17,7 @@ from ..pseudolikelihood import pseudo_log_likelihood
 from ..sampling import Samples, sample
 from ..tempering import Base
 from . import mnist
-from .estimate import Estimate, mean_of
+from .estimate import mean_of
 from .lab import Lab
 
 DIRECTIONS = ("forward", "reverse")
@@ -178,8 +179,8 @@ def entropy_per_pixel(lab: Lab, name: str = "relu") -> tuple[float, float]:
     energy = across_chains(order_parameters(lab, name)["free_energy"])
     measured = fit_quality(lab, name)
     scale = mnist.training(lab, name).model.n_visible * np.log(2)
-    error = np.hypot(energy.error, measured["stderr_forward"])
-    return float((energy.ours + measured["log_z_forward"]) / scale), float(error / scale)
+    error = np.hypot(energy.stderr, measured["stderr_forward"])
+    return float((energy.value + measured["log_z_forward"]) / scale), float(error / scale)
 
 
 def conditional_means(model: RBM, states: Bits) -> NDArray[Any]:

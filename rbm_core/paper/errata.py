@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from .. import proxies, theory
+from .._util.estimate import Estimate
 from ..ensemble import feature_states, random_rbm
-from .estimate import Estimate, mean_of
+from .estimate import mean_of
 from .random_machines import FIG_3B, choose_features, retrieve
 
 

@@ -1,41 +1,33 @@
-"""A measured number, with its uncertainty and what the paper reports."""
+"""Standard errors of what the book measures, and the published values to set beside it."""
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._util.estimate import Estimate
 
-class Estimate(NamedTuple):
-    """Our value and its standard error. ``published`` is a number, a range, or None."""
-
-    ours: float
-    error: float
-    published: float | tuple[float, float] | None = None
-
-    def text(self) -> str:
-        """Return the value and its error, rounded to one or two figures of the error."""
-        if math.isnan(self.ours):
-            return "–"
-        if not self.error > 1e-9:
-            return f"{self.ours:.3g}".replace("-", "−")
-        places = max(0, -math.floor(math.log10(self.error / 2.5)))
-        return f"{self.ours:z.{places}f} ± {self.error:.{places}f}".replace("-", "−")
-
-    def published_text(self) -> str:
-        """Return the published value or range."""
-        ends: Any = [] if self.published is None else np.atleast_1d(self.published)
-        return " to ".join(f"{end:g}" for end in ends).replace("-", "−") or "–"
+Published = float | tuple[float, float]  # a value or a range
 
 
-def mean_of(values: ArrayLike, published: float | tuple[float, float] | None = None) -> Estimate:
+def published_text(published: Published) -> str:
+    """Return a published value, range or one-sided bound."""
+    low, high = np.min(published), np.max(published)
+    if math.isinf(low) or math.isinf(high):
+        text = f"> {low:g}" if math.isinf(high) else f"< {high:g}"
+    else:
+        text = f"{low:g}" if low == high else f"{low:g} to {high:g}"
+    return text.replace("-", "−")
+
+
+def mean_of(values: ArrayLike) -> Estimate:
     """Return the mean of independent values; NaN where there are too few to say."""
     values = np.asarray(values, dtype=np.float64)
     mean = values.mean() if len(values) else np.nan
     error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
-    return Estimate(float(mean), float(error), published)
+    return Estimate(float(mean), float(error))
 
 
 def jackknife(statistic: Callable[[NDArray[np.bool_]], Any], n_groups: int) -> tuple[Any, Any]:

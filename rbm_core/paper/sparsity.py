@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import theory
+from .._util.estimate import Estimate
 from . import replica
-from .estimate import Estimate, jackknife, mean_of
+from .estimate import Published, jackknife, mean_of
 from .lab import Lab
 from .sweep import FAINT, penalised, pooled_law, sparsity_law, swept, table, twins
 
@@ -21,6 +22,14 @@ Array = NDArray[np.float64]
 # Fig. 4b: the machines' L̂ by p̂. It falls as 1/p̂ up to the knee, and is flat beyond.
 PUBLISHED_L = {0.005: (40.0, 80.0), 0.025: (18.0, 18.0), 0.1: (13.0, 20.0)}
 PUBLISHED_KNEE, PUBLISHED_PLATEAU = 0.025, (13.0, 20.0)
+_ELL_STARS = [each["ell_star"] for each in replica.PUBLISHED_LANDMARKS.values()]
+PUBLISHED_SCALING: dict[str, Published] = {
+    "sparse slope": -1.0,
+    "dense slope": 0.0,
+    "knee": PUBLISHED_KNEE,
+    "index": (min(_ELL_STARS), max(_ELL_STARS)),
+    "plateau": PUBLISHED_PLATEAU,
+}
 PUBLISHED_M_TILDE = {0.3: (0.75, 0.97), 1.3: (0.40, 0.50)}  # Fig. 4c: the machines' m̃ by ℓ
 PUBLISHED_P_HAT = 0.036  # both machines of supplement Fig. 2
 ACTIVITY, PUBLISHED_ELL_MAX = 0.132, 1.5  # supplement III.G-H
@@ -58,17 +67,9 @@ def scaling(lab: Lab, L: str = "L_hat") -> dict[str, Estimate]:
         slopes = [_slope(np.log(p[side]), np.log(units[side])) for side in sides]
         return np.r_[slopes, knee_fit(p[kept], units[kept])[0]]
 
-    names = {"sparse slope": -1.0, "dense slope": 0.0, "knee": PUBLISHED_KNEE}
-    values = zip(names.items(), *jackknife(fitted, len(p)), strict=True)
-    ell_stars = [each["ell_star"] for each in replica.PUBLISHED_LANDMARKS.values()]
-    return {
-        **{
-            name: Estimate(float(ours), float(error), paper)
-            for (name, paper), ours, error in values
-        },
-        "index": mean_of((p * units)[sparse], (min(ell_stars), max(ell_stars))),
-        "plateau": mean_of(units[~sparse], PUBLISHED_PLATEAU),
-    }
+    fits = map(Estimate, *jackknife(fitted, len(p)))
+    found = dict(zip(("sparse slope", "dense slope", "knee"), fits, strict=True))
+    return found | {"index": mean_of((p * units)[sparse]), "plateau": mean_of(units[~sparse])}
 
 
 @dataclass(frozen=True)
@@ -124,14 +125,17 @@ def calibration(lab: Lab, law: str = "heterogeneous") -> dict[str, Estimate]:
         case = calibrate(pooled_law(kept) if law == "heterogeneous" else None)
         return np.array([case.g_tilde, case.theta_tilde, case.best.ell])
 
-    published = {
+    found = map(Estimate, *jackknife(values, 5))
+    return dict(zip(("g_tilde", "theta_tilde", "ell_star"), found, strict=True))
+
+
+def published_calibration(law: str = "heterogeneous") -> dict[str, Published]:
+    """Return the paper's values of what `calibration` measures."""
+    ell_star = replica.PUBLISHED_LANDMARKS[law]["ell_star"]
+    return {
         "g_tilde": replica.G_TILDE[law],
         "theta_tilde": replica.THETA_TILDE,
-        "ell_star": replica.PUBLISHED_LANDMARKS[law]["ell_star"],
-    }
-    found = zip(published.items(), *jackknife(values, 5), strict=True)
-    return {
-        name: Estimate(float(ours), float(error), paper) for (name, paper), ours, error in found
+        "ell_star": ell_star,
     }
 
 
@@ -140,7 +144,7 @@ def largest_index(lab: Lab) -> Estimate:
     columns = swept(lab)
     index = columns["ell"].argmax()
     error = columns["L_hat_error"][index] * columns["p_hat"][index]
-    return Estimate(float(columns["ell"][index]), float(error), PUBLISHED_ELL_MAX)
+    return Estimate(float(columns["ell"][index]), float(error))
 
 
 def magnetization_at(lab: Lab, ell: float) -> Estimate:
@@ -148,7 +152,7 @@ def magnetization_at(lab: Lab, ell: float) -> Estimate:
     columns = swept(lab)
     x, m = np.log(columns["ell"] / ell), columns["m_tilde"]
     ours, error = jackknife(lambda kept: np.polyfit(x[kept], m[kept], 1)[1], len(m))
-    return Estimate(float(ours), float(error), PUBLISHED_M_TILDE.get(ell))
+    return Estimate(float(ours), float(error))
 
 
 def magnetization_gaps(lab: Lab, law: str) -> Array:
@@ -181,7 +185,7 @@ def penalty_effect(lab: Lab, x: int, larger: bool = True) -> dict[str, Estimate]
     sizes = row["feature_sparsity"].astype(np.float64)
     uneven, error = jackknife(lambda kept: sizes[kept].std() / sizes[kept].mean(), len(sizes))
     return {
-        "p_hat": mean_of(sizes, PUBLISHED_P_HAT),
+        "p_hat": mean_of(sizes),
         "unevenness": Estimate(float(uneven), float(error)),
         "faint": mean_of(row["norms"] < FAINT),
         "disconnected": mean_of(row["norms"] < DISCONNECTED),

@@ -12,12 +12,13 @@ from scipy.optimize import brentq, minimize
 from scipy.special import log_softmax, softmax
 
 from .. import datasets
+from .._util.estimate import Estimate
 from ..binary import Bits
 from ..landscape import local_maxima
 from ..model import RBM
 from ..sampling import sample
 from . import distances, equilibrium, mnist
-from .estimate import Estimate, jackknife, mean_of
+from .estimate import jackknife, mean_of
 from .lab import Lab
 from .sweep import strong_units
 

@@ -13,6 +13,8 @@ from matplotlib.collections import Collection
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.legend import Legend
 
+from rbm_core._util.estimate import Estimate
+
 # The book's background, else JupyterLab's, else the browser's.
 _PAGE_COLOUR = "var(--pst-color-background,var(--jp-layout-color0,Canvas))"
 # Half the width where two panels fit abreast, so that an odd last one is no larger than they are.
@@ -131,6 +133,8 @@ def _holds_numbers(cells: Sequence[str]) -> bool:
 def _as_text(value: Any, digits: int) -> str:
     if value is None:
         return "–"
+    if isinstance(value, Estimate):
+        return str(value).replace("-", "−")
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         return str(value)
     number = float(value)

@@ -123,7 +123,7 @@ def pictures(task: protocol.Task, result: deep.Fit, name: str) -> style.PanelFig
 def error_table(lab: Lab) -> style.Table:
     """Tabulate every method's error on the faces: its mean over the splits."""
     errors = [protocol.face_errors(lab, name) for name in protocol.FACES]
-    rows = [[method, *(mean_of(each[method]).text() for each in errors)] for method in errors[0]]
+    rows = [[method, *(mean_of(each[method]) for each in errors)] for method in errors[0]]
     return style.Table(["", *(protocol.NAMES[name] for name in protocol.FACES)], rows)
 
 

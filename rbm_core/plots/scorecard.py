@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from html import escape
 
 from rbm_core.paper.claims import VERDICTS, Claim
+from rbm_core.paper.estimate import published_text
 from rbm_core.plots import style
 
 # Each verdict has a shape as well as a colour.
@@ -39,8 +40,8 @@ class ClaimTable(style.Table):
         rows = [
             [
                 claim.claim,
-                claim.published_text() + "†" * claim.in_words,
-                claim.estimate.text(),
+                published_text(claim.published) + "†" * claim.in_words,
+                claim.estimate,
                 claim.verdict(),
             ]
             for claim in claims

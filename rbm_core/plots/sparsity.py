@@ -9,8 +9,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
 from rbm_core import theory
+from rbm_core._util.estimate import Estimate
 from rbm_core.paper import Lab, mnist, replica, sparsity, sweep
-from rbm_core.paper.estimate import Estimate
+from rbm_core.paper.estimate import Published, published_text
 from rbm_core.plots import style
 from rbm_core.plots.theory import LAW_COLOURS, magnetization_band
 
@@ -117,7 +118,7 @@ def exponent_table(lab: Lab) -> style.Table:
     rows, columns = sweep.penalised(lab), []
     for size, x in sorted(rows):
         found = sparsity.penalty_effect(lab, x, larger=size == max(rows)[0])
-        p_hat, uneven, *shares = (estimate.ours for estimate in found.values())
+        p_hat, uneven, *shares = (estimate.value for estimate in found.values())
         columns.append([x, p_hat, uneven, *(round(share * size) for share in shares)])
     labels = "x", "p̂", "unevenness", "faint", "disconnected"
     header = ["M", *(str(size) for size, _ in sorted(rows))]
@@ -219,11 +220,12 @@ def equilibrium(lab: Lab) -> style.PanelFigure:
     return fig
 
 
-def estimate_table(columns: dict[str, dict[str, Estimate]], labels: dict[str, str]) -> style.Table:
-    """Tabulate estimates by their ``labels``, with the last column's published values."""
-    *_, last = columns.values()
+def estimate_table(
+    columns: dict[str, dict[str, Estimate]], published: dict[str, Published], labels: dict[str, str]
+) -> style.Table:
+    """Tabulate estimates by their ``labels``, beside the published values."""
     lines = [
-        [label, *(column[key].text() for column in columns.values()), last[key].published_text()]
+        [label, *(column[key] for column in columns.values()), published_text(published[key])]
         for key, label in labels.items()
     ]
     return style.Table(["", *columns, "published"], lines)

@@ -106,8 +106,8 @@ def walk_table(lab: Lab) -> style.Table:
         [
             name,
             transitions.blur(lab, name),
-            transitions.passage_rate(lab, name).text().replace(" ", "\N{NO-BREAK SPACE}"),
-            transitions.passage_energy(lab, name).text().replace(" ", "\N{NO-BREAK SPACE}"),
+            str(transitions.passage_rate(lab, name)).replace(" ", "\N{NO-BREAK SPACE}"),
+            str(transitions.passage_energy(lab, name)).replace(" ", "\N{NO-BREAK SPACE}"),
         ]
         for name in transitions.machines(lab)
     ]

@@ -3,14 +3,14 @@ import math
 
 import pytest
 
+from rbm_core._util.estimate import Estimate
 from rbm_core.paper import claims
 from rbm_core.paper.claims.rule import above, below
-from rbm_core.paper.estimate import Estimate
 from rbm_core.plots.scorecard import ClaimTable
 
 
 def claim(ours, error, published, text="A value"):
-    return claims.Claim("Fig. 1", text, Estimate(ours, error, published), "model.html")
+    return claims.Claim("Fig. 1", text, Estimate(ours, error), published, "model.html")
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rbm_core as rc
+from rbm_core.diagnosis import Estimate
 from rbm_core.paper import Lab, grids, sparsity, sweep
-from rbm_core.paper.estimate import Estimate, jackknife, mean_of
+from rbm_core.paper.estimate import jackknife, mean_of, published_text
+from rbm_core.plots.style import Table
 
 
 def test_the_stored_table_is_the_book_grid_with_clean_provenance():
@@ -34,7 +36,7 @@ def test_the_knee_of_two_exact_lines_is_found(knee, steep, flat):
 def test_the_jackknife_of_a_mean_is_its_standard_error(values):
     values = np.array(values)
     found = jackknife(lambda kept: values[kept].mean(), len(values))
-    assert found == pytest.approx(mean_of(values)[:2], abs=1e-9)
+    assert found == pytest.approx(mean_of(values), abs=1e-9)
 
 
 def test_pooling_keeps_the_mixture_of_laws():
@@ -51,6 +53,13 @@ def test_calibration_meets_both_rules():
 
 
 def test_an_estimate_is_shown_to_its_error():
-    estimate = Estimate(-0.17342, 0.0051, (-0.2, 1))
-    assert (estimate.text(), estimate.published_text()) == ("−0.173 ± 0.005", "−0.2 to 1")
-    assert mean_of([]).text() == mean_of([]).published_text() == "–"
+    estimate = Estimate(-0.17342, 0.0051)
+    assert str(estimate) == "-0.173 ± 0.005"
+    assert Table(["ours"], [[estimate]]).rows == [["−0.173 ± 0.005"]]
+    assert str(mean_of([1, 3])) == str(Estimate(value=2, stderr=1)) == "2.0 ± 1.0"
+    assert (str(mean_of([0.12345])), str(mean_of([]))) == ("0.123", "–")
+
+
+def test_published_values_ranges_and_bounds_are_shown():
+    published = [7.33, (-0.2, 1), (0.5, np.inf), (-np.inf, 1)]
+    assert [*map(published_text, published)] == ["7.33", "−0.2 to 1", "> 0.5", "< 1"]

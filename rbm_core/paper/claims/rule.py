@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..estimate import Estimate
+from ..._util.estimate import Estimate
+from ..estimate import Published
 
 VERDICTS = ("reproduced", "approximate", "differs")
 CLOSE, NEAR = 0.05, 0.25
@@ -33,12 +34,18 @@ class Claim:
 
     source: str
     claim: str
-    estimate: Estimate
+    measured: Estimate | float
+    published: Published
     link: str
 
+    @property
+    def estimate(self) -> Estimate:
+        """What we measured. A bare number is exact."""
+        ours = self.measured
+        return ours if isinstance(ours, Estimate) else Estimate(float(ours), 0.0)
+
     def _ends(self) -> tuple[float, float]:
-        ends = np.atleast_1d(np.asarray(self.estimate.published, np.float64))
-        return float(ends.min()), float(ends.max())
+        return float(np.min(self.published)), float(np.max(self.published))
 
     @property
     def in_words(self) -> bool:
@@ -47,8 +54,8 @@ class Claim:
 
     def verdict(self, slack: float = 0.0) -> str:
         """Return the verdict, after moving our value ``slack`` standard errors in its favour."""
-        (low, high), ours = self._ends(), self.estimate.ours
-        error = float(np.nan_to_num(self.estimate.error))
+        (low, high), ours = self._ends(), self.estimate.value
+        error = float(np.nan_to_num(self.estimate.stderr))
         outside = float(np.maximum(low - ours, ours - high)) - slack * error  # NaN if unmeasured
         if self.in_words:
             limits = -SIGMAS * error, SIGMAS * error
@@ -56,13 +63,6 @@ class Claim:
             size = abs(low if ours < low else high)
             limits = CLOSE * size, NEAR * size
         return VERDICTS[0 if outside < limits[0] else 1 if outside < limits[1] else 2]
-
-    def published_text(self) -> str:
-        """Return the published value, range or bound."""
-        low, high = self._ends()
-        if not self.in_words:
-            return self.estimate.published_text()
-        return (f"> {low:g}" if math.isinf(high) else f"< {high:g}").replace("-", "−")
 
     def as_json(self) -> dict[str, Any]:
         """Return the claim's entry in claims.json; what could not be measured is None."""
@@ -74,15 +74,9 @@ class Claim:
         return {
             "claim": f"{self.source}: {self.claim}",
             "paper": low if low == high else [number(low), number(high)],
-            "ours": number(self.estimate.ours),
-            "error": number(self.estimate.error),
+            "ours": number(self.estimate.value),
+            "error": number(self.estimate.stderr),
             "verdict": self.verdict(),
             "verdict_within_noise": self.verdict(_NOISE_SIGMAS),
             "link": self.link,
         }
-
-
-def against(estimate: Estimate | tuple[float, float] | float, published: Any) -> Estimate:
-    """Return an estimate, a (value, error) pair or an exact number beside a published value."""
-    ours, error = estimate[:2] if isinstance(estimate, tuple) else (estimate, 0.0)
-    return Estimate(float(ours), float(error), published)
