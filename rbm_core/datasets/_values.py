@@ -1,7 +1,7 @@
 """The values of a text table, a block of lines at a time.
 
-`_by_cell` defines how a block is read, and words its faults. `_by_bytes` and `_by_numpy` give the
-same result many times sooner, for a block with nothing odd in it.
+`_by_cell` defines how a block is read, and words its faults. `_by_numpy` gives the same result
+several times sooner, for a block with nothing odd in it.
 """
 
 import contextlib
@@ -53,20 +53,6 @@ class _Reader:
         ending = self.separator * (len(first) - self.width) + "\n"
         if ending != "\n":
             self.respellings[ending] = "\n"
-        zero, one = (digit + first[0][1:] for digit in "01")  # as in "0", or "0.000e+00"
-        has_bits = zero.isascii() and (Numbers()[zero], Numbers()[one]) == (0, 1)
-        self.zeros = (self.separator.join([zero] * self.width) + ending).encode() * has_bits
-        self.stride = len(zero) + 1
-
-    def _by_bytes(self, text: str) -> NDArray[np.int8] | None:
-        """Read lines that differ from a line of zeros only by having 1 for some of them."""
-        if not self.zeros or len(text) % len(self.zeros) or not text.isascii():
-            return None
-        lines = np.frombuffer(text.encode(), np.uint8).reshape(-1, len(self.zeros))
-        changes = lines ^ np.frombuffer(self.zeros, np.uint8)
-        bits = changes[:, : self.width * self.stride : self.stride].copy()
-        is_plain = bits.max() <= 1 and np.count_nonzero(bits) == np.count_nonzero(changes)
-        return bits.view(np.int8) if is_plain else None
 
     def _by_numpy(self, text: str, first_line: int) -> Block | None:
         """Read full rows and empty lines."""
@@ -118,8 +104,6 @@ class _Reader:
         return Block(compact(values), np.array(lines, np.int64), labels)
 
     def read(self, text: str, first_line: int) -> Block:
-        if (bits := self._by_bytes(text)) is not None:
-            return Block(bits, first_line + np.arange(len(bits)), [])
         return self._by_numpy(text, first_line) or self._by_cell(text, first_line)
 
 
@@ -144,8 +128,7 @@ def read_blocks(path: Path, layout: Layout) -> list[Block]:
             blocks.append(reader.read(text, line))
             if len(blocks).bit_count() == 1:  # again at each doubling, as the estimate sharpens
                 _check_room(path, blocks, bytes_read=os.lseek(file.fileno(), 0, os.SEEK_CUR))
-            # str.count would take longer than `_by_bytes` does.
-            line += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
+            line += text.count("\n")
     if reader.numbers.comma_in_doubt and not reader.numbers.comma_is_decimal:
         raise ValueError(
             f"the comma in {reader.numbers.comma_in_doubt!r} could mark decimals or thousands. "

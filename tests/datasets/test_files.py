@@ -88,7 +88,7 @@ ODD_CELLS = ["", "2", "0.5", " 1", '"1"', "1 1", "1True", "nan", "#", "1,5", '"a
     st.dictionaries(st.integers(10, 59), st.sampled_from(ODD_CELLS), max_size=1),
     st.sampled_from([1, 30, 1000]),
 )
-def test_the_quick_ways_read_as_the_slow_one(tmp_path, cells, sep, index, ending, odd, block):
+def test_the_quick_way_reads_as_the_slow_one(tmp_path, cells, sep, index, ending, odd, block):
     table = np.array(cells, object)[BITS]
     table.flat[list(odd)] = list(odd.values())
     rows = ([f"row{number}"] * index + list(row) for number, row in enumerate(table))
