@@ -16,6 +16,8 @@ from ..model import RBM
 from ..provenance import origin
 from ..sampling import sample
 from ..training import Settings, fit
+from ..training.api import complete_choices
+from .code import code_digest
 
 # Supplement I.B, for the regularised machines.
 PROTOCOL: dict[str, Any] = {
@@ -38,18 +40,32 @@ PROTOCOL: dict[str, Any] = {
 _DATA_ROWS = 5000
 
 
-def grid(**choices: Any) -> list[Settings]:
-    """Return the settings of one machine for every combination of the choices.
+def _request(given: dict[str, Any]) -> Settings | dict[str, Any]:
+    """Follow the protocol, except in what `rbm_core.train` derives from a given choice."""
+    protocol = dict(PROTOCOL)
+    if "learning_rate" in given:
+        del protocol["final_learning_rate"]
+    if given.get("method") == "cd":
+        protocol["n_replicas"] = 1
+    chosen = complete_choices(**protocol | given)
+    return chosen if None in chosen.values() else Settings(**chosen)
+
+
+def grid(**choices: Any) -> list[Any]:
+    """Return the `Settings` of one machine for every combination of the choices.
 
     A choice is an argument of `rbm_core.train`, with one value or a list of them. The others
     follow the supplement's protocol: 196 ReLU units, 150 epochs, batches of 100, 100 chains of 10
     replicas, and the plain gradient at a rate of 0.01 that falls to 0.0001 after epoch 90.
+
+    As in `rbm_core.train`, a given rate falls to a tenth, "cd" has one replica, and None leaves a
+    setting to the data. Such a machine is a dictionary of arguments, until `sweep` sees the data.
     """
     if unknown := sorted(choices.keys() - PROTOCOL.keys()):
         raise ValueError(f"{unknown[0]!r} is not a setting. Choose among {', '.join(PROTOCOL)}.")
-    axes = {name: np.atleast_1d(values).tolist() for name, values in (PROTOCOL | choices).items()}
+    axes = {name: np.atleast_1d(choices[name]).tolist() for name in PROTOCOL if name in choices}
     combinations = itertools.product(*axes.values())
-    return [Settings(**dict(zip(axes, values, strict=True))) for values in combinations]
+    return [_request(dict(zip(axes, values, strict=True))) for values in combinations]
 
 
 @dataclass(frozen=True)
@@ -69,11 +85,26 @@ class Measurement:
         check_counts(4, n_samples=self.n_samples)
 
 
+def _origin(command: str, settings: dict[str, Any], code: str | None) -> dict[str, Any]:
+    """Return a result's provenance, unless the sweep would file it under other ``code``."""
+    if code not in (None, code_digest()):
+        raise RuntimeError(
+            "The worker has other rbm-core code than the sweep. Restart Python if you have edited "
+            "the library; on a cluster, install the same code and Python everywhere."
+        )
+    return origin(command, settings) | {"code": code_digest()}
+
+
 def train_machines(
-    data: BinaryData, batch: Sequence[Settings], checkpoint: Path | None, device: str, command: str
+    data: BinaryData,
+    batch: Sequence[Settings],
+    checkpoint: Path | None,
+    device: str,
+    command: str,
+    code: str | None = None,
 ) -> list[dict[str, Any]]:
     """Train machines side by side, and return each with its history and its provenance."""
-    origins = [origin(command, asdict(settings)) for settings in batch]
+    origins = [_origin(command, asdict(settings), code) for settings in batch]
     start = time.process_time()
     runs = fit(data, batch, checkpoint=checkpoint, device=device, progress=False)
     cost = {"device": device, "cpu_seconds": round((time.process_time() - start) / len(runs), 1)}
@@ -98,10 +129,15 @@ def _observe(rbm: RBM, states: Any) -> dict[str, Any]:
 
 
 def measure_machine(
-    data: BinaryData, model: dict[str, Any], how: Measurement, device: str, command: str
+    data: BinaryData,
+    model: dict[str, Any],
+    how: Measurement,
+    device: str,
+    command: str,
+    code: str | None = None,
 ) -> dict[str, Any]:
     """Return a machine's row of the table (supplement III), with its provenance."""
-    rbm, provenance = RBM.from_dict(model), origin(command, asdict(how))
+    rbm, provenance = RBM.from_dict(model), _origin(command, asdict(how), code)
     steps = how.warm_up + how.n_samples
     options: dict[str, Any] = {"keep_every": 1, "warn": False, "progress": False, "device": device}
     samples = sample(

@@ -2,20 +2,22 @@
 
 import contextlib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..backends import get_backend
-from ..binary import as_binary, check_counts
+from ..binary import Bits, as_binary, check_counts
 from ..progress import progress_bar
 from ..storage import PathLike
 from ..training import Settings
+from ..training.api import settings_for
 from ..training.settings import PER_MACHINE
 from .cache import Cache, read, write
 from .cluster import Cluster
-from .job import Measurement, measure_machine, train_machines
+from .code import code_digest
+from .job import PROTOCOL, Measurement, measure_machine, train_machines
 from .processes import Processes
 from .table import Sweep
 
@@ -49,10 +51,13 @@ class _Jobs:
     device: str
     command: str
 
+    def _call(self, step: Callable[..., Any], *arguments: Any) -> Any:
+        return self.workers.call(step, *arguments, self.device, self.command, code_digest())
+
     def _train(self, batch: list[Settings]) -> None:
         checkpoint = self.files.checkpoint(batch)
         there = checkpoint if self.workers.shares_disk else None
-        trained = self.workers.call(train_machines, batch, there, self.device, self.command)
+        trained = self._call(train_machines, batch, there)
         for settings, content in zip(batch, trained, strict=True):
             write(self.files.machine(settings), content)
         checkpoint.unlink(missing_ok=True)
@@ -61,8 +66,7 @@ class _Jobs:
         if not self.files.machine(settings).exists():
             self._train([settings])
         model = read(self.files.machine(settings))["model"]
-        row = self.workers.call(measure_machine, model, self.how, self.device, self.command)
-        write(self.files.row(settings), row)
+        write(self.files.row(settings), self._call(measure_machine, model, self.how))
 
     def run(self, batch: list[Settings]) -> dict[Settings, str]:
         """Train and measure a batch, and return its failures."""
@@ -95,13 +99,39 @@ def _run_all(jobs: _Jobs, batches: list[list[Settings]], bar: Any) -> dict[Setti
     return failures
 
 
+def _is_request(machine: object) -> bool:
+    """Tell whether `grid` could have given this."""
+    is_open = isinstance(machine, dict) and machine.keys() == PROTOCOL.keys()
+    return is_open or isinstance(machine, Settings)
+
+
+def _settle(
+    request: Settings | dict[str, Any], rows: Bits, files: Cache, any_code: bool
+) -> Settings:
+    """Return the settings that `rbm_core.train` would use, or those of an adopted machine."""
+    if isinstance(request, Settings):
+        if any_code and files.adopt(request):  # older code filed a batch above the data's size
+            return request
+        request = asdict(request)
+    settings = settings_for(rows, **request)
+    if any_code:
+        files.adopt(settings)
+    return settings
+
+
+def _was_trained(files: Cache, *names: Settings | dict[str, Any]) -> bool:
+    """Tell whether other code trained a machine, as it is settled or as it was asked for."""
+    return any(isinstance(name, Settings) and files.by_other_code(name) for name in names)
+
+
 def sweep(
     data: Any,
-    machines: Iterable[Settings],
+    machines: Iterable[Settings | dict[str, Any]],
     cache: PathLike,
     *,
     measurement: Measurement | None = None,
     threshold: float | None = None,
+    any_code: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
     side_by_side: int | None = None,
@@ -119,11 +149,14 @@ def sweep(
     data, threshold
         As for `rbm_core.train`.
     machines
-        Their settings, seeds included, as from `grid`.
+        Their settings, seeds included, as from `grid`. They are fitted to the data as in
+        `rbm_core.train`, and the result lists the outcome.
     cache
         A folder for weights, rows and checkpoints. Any number of sweeps and data sets may share it.
     measurement
         How to sample each machine. Changing it measures again, without training again.
+    any_code
+        Use machines that another state of the library trained, instead of training them again.
     workers
         Processes on this computer; by default one a core, or one for a GPU.
     scheduler
@@ -134,8 +167,8 @@ def sweep(
     command
         What to record as having made each new result.
     """
-    machines = list(machines)
-    if not machines or not all(isinstance(settings, Settings) for settings in machines):
+    requests = list(machines)
+    if not requests or not all(map(_is_request, requests)):
         raise ValueError("machines must be a list of one or more settings, as from sweeps.grid.")
     if side_by_side is None:
         side_by_side = 1 if device == "cpu" else _SIDE_BY_SIDE_ON_GPU
@@ -145,12 +178,20 @@ def sweep(
     elif workers is not None:
         raise ValueError("Give workers or scheduler, not both: a cluster has its own workers.")
     binary, how = as_binary(data, threshold), measurement or Measurement()
-    files, machines = Cache(cache, binary, how), list(dict.fromkeys(machines))
-    missing = [settings for settings in machines if not files.holds(settings)]
+    files = Cache(cache, binary, how)
+    wanted = {_settle(one, binary.rows, files, any_code): one for one in requests}
+    missing = [settings for settings in wanted if not files.holds(settings)]
+    untrained = [one for one in missing if not files.machine(one).exists()]
+    if n_old := sum(_was_trained(files, one, wanted[one]) for one in untrained):
+        warnings.warn(
+            f"Other rbm-core code trained {n_old} of these machines, so they are trained again. "
+            "The old ones are kept: to use them instead, pass --any-code (any_code=True).",
+            stacklevel=2,
+        )
     failures: dict[Settings, str] = {}
     if batches := _batches(missing, side_by_side):
-        done = len(machines) - len(missing)
-        with progress_bar(progress, len(machines), "Sweep", initial=done, unit=" machines") as bar:
+        done = len(wanted) - len(missing)
+        with progress_bar(progress, len(wanted), "Sweep", initial=done, unit=" machines") as bar:
             pool = (
                 Processes(binary, workers or (None if device == "cpu" else 1), len(batches))
                 if scheduler is None
@@ -158,12 +199,12 @@ def sweep(
             )
             failures = _run_all(_Jobs(pool, files, how, device, command), batches, bar)
     rows = {}
-    for settings in (one for one in machines if one not in failures):
+    for settings in (one for one in wanted if one not in failures):
         try:
             rows[settings] = asdict(settings) | read(files.row(settings))["row"]
         except ValueError as error:
             failures[settings] = f"{error} Delete it to have it made again."
-    in_order = {settings: failures[settings] for settings in machines if settings in failures}
+    in_order = {settings: failures[settings] for settings in wanted if settings in failures}
     result = Sweep(list(rows), list(rows.values()), in_order, files)
     if failures:
         warnings.warn(str(result), SweepWarning, stacklevel=2)

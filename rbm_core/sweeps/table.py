@@ -57,7 +57,7 @@ class Sweep:
         return dict(read(self._cache.machine(self.machines[index]))["history"])
 
     def provenance(self, index: int) -> dict[str, Any]:
-        """Return the command, settings and commit of a row's "training" and "measurement"."""
+        """Return the command, settings and code of a row's "training" and "measurement"."""
         return {
             "training": self.model(index).metadata["provenance"],
             "measurement": read(self._cache.row(self.machines[index]))["provenance"],

@@ -119,14 +119,19 @@ _UNCHOSEN: dict[str, Any] = dict.fromkeys(
 )
 
 
-def choose_settings(
-    rows: Bits, n_hidden: int = N_HIDDEN, n_snapshots: int = 0, **given: Any
-) -> Settings:
-    """Return the settings that `train` uses for these of its arguments, if they fit in memory."""
-    chosen: dict[str, Any] = {name: _DEFAULTS.get(name) for name in _FIELDS}
-    chosen |= given | {"n_hidden": n_hidden}
+def complete_choices(**given: Any) -> dict[str, Any]:
+    """Check these arguments of `train`, and add the others. None marks one left to the data."""
+    chosen: dict[str, Any] = {name: _DEFAULTS.get(name) for name in _FIELDS} | given
     Settings(**chosen | {name: value for name, value in _UNCHOSEN.items() if chosen[name] is None})
-    n_rows, n_visible = rows.shape
+    if (rate := chosen["learning_rate"]) is not None:
+        following = {"final_learning_rate": rate / 10, "penalty": 0.0, "n_replicas": 1}
+        chosen |= {name: value for name, value in following.items() if chosen[name] is None}
+    return chosen
+
+
+def settings_for(rows: Bits, **given: Any) -> Settings:
+    """Return the settings that `train` uses on these rows, given these of its arguments."""
+    chosen, n_rows = complete_choices(**given), len(rows)
     if chosen["batch_size"] is None:
         epochs = chosen["epochs"] if chosen["learning_rate"] is None else None
         chosen["batch_size"] = default_batch_size(n_rows, epochs)
@@ -135,13 +140,19 @@ def choose_settings(
         chosen["n_chains"] = batch_size
     if chosen["epochs"] is None:
         chosen["epochs"] = default_epochs(n_rows, batch_size)
-    if (rate := chosen["learning_rate"]) is None:
+    if chosen["learning_rate"] is None:
         schedule = default_schedule(rows, chosen)
-    else:
-        schedule = {"final_learning_rate": rate / 10, "penalty": 0.0, "n_replicas": 1}
-    chosen |= {name: value for name, value in schedule.items() if chosen[name] is None}
+        chosen |= {name: value for name, value in schedule.items() if chosen[name] is None}
+    return Settings(**chosen)
+
+
+def choose_settings(
+    rows: Bits, n_hidden: int = N_HIDDEN, n_snapshots: int = 0, **given: Any
+) -> Settings:
+    """Return `settings_for` these rows, if the training fits in this computer's memory."""
+    settings, (n_rows, n_visible) = settings_for(rows, n_hidden=n_hidden, **given), rows.shape
     # Measuring the weights takes double-precision copies of them, and some hundreds of states.
-    n_states = int(chosen["n_chains"]) * int(chosen["n_replicas"]) + batch_size + 200
+    n_states = int(settings.n_chains) * int(settings.n_replicas) + settings.batch_size + 200
     other_bytes = (28.0 + 8 * n_snapshots) * n_visible * n_hidden + 32 * n_rows
     check_chains("Training", n_visible, n_hidden, n_states, other_bytes)
-    return Settings(**chosen)
+    return settings

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from rbm_core.app.cli import main
 from rbm_core.binary import as_binary
 from rbm_core.sweeps import runner
 from rbm_core.sweeps.cache import Cache
+from rbm_core.sweeps.code import code_digest
 from rbm_core.sweeps.job import measure_machine
 from rbm_core.sweeps.processes import Processes
 from rbm_core.training.checkpoint import Checkpoint
@@ -60,6 +62,88 @@ def test_a_row_holds_the_machine_that_train_gives(reference, bars):
     assert origin["training"]["settings"] == dataclasses.asdict(result.machines[3])
     assert origin["measurement"]["settings"]["n_chains"] == 200
     assert origin["training"]["command"] == "rbm_core.sweep"
+
+
+@pytest.mark.filterwarnings("ignore:The machine is worse")
+@pytest.mark.parametrize(
+    "choices",
+    [
+        {"method": "cd", "learning_rate": 0.1},
+        {"method": "cd", "n_replicas": 1, "batch_size": 20, "learning_rate": 0.1},
+        {"learning_rate": 1e-5, "n_replicas": 1},
+        {"batch_size": 1000, "learning_rate": 0.1, "n_replicas": 2},
+        dict.fromkeys(["learning_rate", "epochs", "batch_size", "penalty", "n_replicas"]),
+    ],
+)
+def test_settings_are_chosen_as_in_train(choices, steps, bars, options, tmp_path):
+    given = {"n_hidden": 6, "epochs": 20, "batch_size": 100, "gradient": "centred"} | choices
+    result = rc.sweep(bars, sweeps.grid(**given, decay_start=0.3), tmp_path, **options)
+    alone = rc.train(bars, **given, progress=False)
+    assert result.machines == [alone.settings]
+    assert np.array_equal(result.model(0).weights, alone.model.weights)
+
+
+def test_only_the_protocols_own_rate_falls_a_hundredfold():
+    machines = sweeps.grid(method="cd") + sweeps.grid(learning_rate=[0.01, 1e-5])
+    machines += sweeps.grid(learning_rate=0.5, final_learning_rate=0.2)
+    assert [one.final_learning_rate for one in machines] == pytest.approx([1e-4, 1e-3, 1e-6, 0.2])
+
+
+def test_machines_of_other_code_are_used_only_on_request(reference, cache, steps, bars, options):
+    for path in list(cache.glob("*/*.npz")):
+        path.rename(path.with_name(path.name.replace(code_digest(), "0ther")))
+    before = {path: path.read_bytes() for path in cache.glob("*/*.npz")}
+    machines = reference[0].machines[:1]
+    old = rc.sweep(bars, machines, cache, any_code=True, **options)
+    assert (old.rows, steps) == (reference[0].rows[:1], [])
+    with pytest.warns(UserWarning, match="Other rbm-core code trained 1 .*any_code"):
+        new = rc.sweep(bars, machines, cache, **options)
+    assert steps == ["train_machines", "measure_machine"]
+    assert new.provenance(0)["training"]["code"] == code_digest()
+    assert all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_a_worker_with_other_code_refuses(steps, bars, tiny, options, tmp_path, monkeypatch):
+    monkeypatch.setattr(sweeps.job, "code_digest", lambda: "0ther")
+    with pytest.warns(sweeps.SweepWarning, match="other rbm-core code"):
+        rc.sweep(bars, tiny(), tmp_path, **options)
+    assert not list(tmp_path.glob("*/*"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "counts"),
+    [
+        ("rule.py", '"""New words."""\ndef f():\n    """Why."""\n    return (1)  # one\n', False),
+        ("plots/style.py", "x = 2", False),
+        (".ipynb_checkpoints/rule.py", "x = 2", False),
+        ("rule.py", "def f(): return 2", True),
+        ("backends/learning.cu", "int x;", True),
+    ],
+)
+def test_only_numerical_code_counts(name, text, counts, tmp_path):
+    (tmp_path / "rule.py").write_text("def f(): return 1")
+    before = code_digest.__wrapped__(tmp_path)
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text(text)
+    assert (code_digest.__wrapped__(tmp_path) != before) == counts
+
+
+@pytest.mark.filterwarnings("ignore:The machine is worse")
+def test_a_cache_from_before_the_digest_opens_whole_and_stays(steps, tmp_path):
+    cache = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "sweep-1", tmp_path / "old")
+    before = {path: path.read_bytes() for path in cache.glob("*/*.npz")}
+    grey = 200 * (np.arange(60 * 12).reshape(60, 3, 4) % 7 < 3)
+    machines = sweeps.grid(n_hidden=3, epochs=40, n_chains=5, n_replicas=1, batch_size=[20, 100])
+    options = {"threshold": 128, "measurement": sweeps.Measurement(4, 1, 10, 4), "progress": False}
+    old = rc.sweep(grey, machines, cache, any_code=True, **options)
+    assert (old.machines, steps) == (machines, [])
+    for index, strength in enumerate(old["W2"]):
+        assert rc.proxies.weight_strength(old.model(index).weights) == pytest.approx(strength)
+        assert old.history(index)["W2"][-1] == pytest.approx(strength)
+        assert "code" not in old.provenance(index)["training"]
+    with pytest.warns(UserWarning, match="Other rbm-core code trained 2"):
+        assert rc.sweep(grey, machines, cache, **options)["batch_size"].tolist() == [20, 60]
+    assert all(path.read_bytes() == content for path, content in before.items())
 
 
 def test_measurements_agree_with_enumeration(reference):

@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="keeps the machines, so that a sweep resumes (default: sweep-cache)",
     )
+    add("--any-code", action="store_true", help="use cached machines that other code trained")
     add("-o", "--output", type=Path, metavar="CSV", help="the table (default: DIR/table.csv)")
     add("--force", action="store_true", help="replace an existing CSV")
     add("--quiet", action="store_true", help="show no progress")
@@ -92,7 +93,7 @@ def run(args: argparse.Namespace) -> None:
     data = (
         files.read_data(args, args.data) if args.data else datasets.mnist()[0].reshape(-1, 28, 28)
     )
-    names = ("threshold", "workers", "scheduler", "side_by_side", "device")
+    names = ("threshold", "any_code", "workers", "scheduler", "side_by_side", "device")
     options = {name: getattr(args, name) for name in names}
     options["progress"] = not args.quiet
     command = shlex.join(["rbm-core", *sys.argv[1:]])
@@ -101,6 +102,7 @@ def run(args: argparse.Namespace) -> None:
     if result.rows:
         _check_table(args, output)  # it may have appeared meanwhile
         result.to_csv(output)
-        print(f"Wrote {len(result.rows)} of {len(set(machines))} rows to {output}")
+        n_machines = len(result.rows) + len(result.failures)
+        print(f"Wrote {len(result.rows)} of {n_machines} rows to {output}")
     if result.failures:
         raise CommandError(f"{result}\nRun it again to retry only the failed machines.")
