@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 import rbm_core as rc
-from rbm_core.binary import as_binary
 from rbm_core.diagnosis import best_features, relative_loss
+from rbm_core.encoding import as_binary
 
 HELD_OUT = 1000
 KINDS = [{"hidden": kind} for kind in ("relu", "bernoulli", "linear")]
@@ -71,7 +71,7 @@ def main() -> None:
     args, cases = parser.parse_args(), dict(CASES)
     if args.images:
         images = functools.partial(rc.datasets.read, args.images)
-        cases["images"] = (lambda _: (as_binary(images(), 128).rows, None), KINDS)
+        cases["images"] = (lambda _: (as_binary(images(), 128).values, None), KINDS)
     if args.long:
         sizes = {"n_hidden": 400, "epochs": 200, "batch_size": 20}
         cases["MNIST, long"] = (CASES["MNIST"][0], [sizes])
@@ -80,7 +80,7 @@ def main() -> None:
         if args.words and not any(word in name for word in args.words):
             continue
         data, planted = make(args.seed)
-        test, train = np.split(as_binary(data).rows, [HELD_OUT])
+        test, train = np.split(as_binary(data).values, [HELD_OUT])
         for given in choices:
             if args.hidden not in (None, given.get("hidden", "relu")):
                 continue

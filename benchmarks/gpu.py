@@ -16,11 +16,11 @@ import torch
 from peers import TorchRBM
 
 import rbm_core as rc
+from rbm_core._util.provenance import current_commit
 from rbm_core.backends import get_backend
-from rbm_core.binary import as_binary
+from rbm_core.encoding import as_binary
 from rbm_core.paper import Lab, grids, mnist
 from rbm_core.paper.random_machines import FIG_3B, choose_features
-from rbm_core.provenance import current_commit
 from rbm_core.sweeps.job import Measurement, measure_machine
 from rbm_core.training import fit
 

@@ -23,7 +23,7 @@ from machines import SKLEARN, TORCH
 from timing import OURS, Case, lead, milliseconds, race, table
 
 import rbm_core as rc
-from rbm_core.provenance import current_commit
+from rbm_core._util.provenance import current_commit
 
 RESULTS = Path(__file__).parents[1] / "book" / "speed-results.txt"
 # The rows that each job multiplies by the weights: 0/1 ones, and real ones.

@@ -1,13 +1,14 @@
 """The paper's ensemble of random RBMs, and visible states built from chosen features."""
 
 import math
-from typing import Any
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
-from .binary import Bits, check_counts
+from ._util.arrays import Bits
+from ._util.checks import check_counts
+from .layers import DEFAULT, Kind, kind_of
 from .model import RBM
 from .theory.sites import sparsity_of
 from .theory.solutions import checked
@@ -22,8 +23,8 @@ def _most(mean: float) -> int:
 
 
 def _weights(
-    chances: NDArray[np.float64], n_hidden: int, size: Any, rng: np.random.Generator
-) -> Any:
+    chances: NDArray[np.float64], n_hidden: int, size: np.float32, rng: np.random.Generator
+) -> scipy.sparse.csc_array:
     """Draw a sparse (N, M) array whose row i is ±``size`` with total chance ``chances[i]``."""
     n_visible, top = len(chances), chances.max()
     width, uneven = max(1, int(_BLOCK / (top * n_visible))), chances.min() < top
@@ -56,7 +57,7 @@ def random_rbm(
     *,
     p_tilde: ArrayLike | None = None,
     temperature: float = 1.0,
-    hidden: str = "relu",
+    hidden: Kind = DEFAULT,
 ) -> RBM:
     """Draw a machine whose weights are ±1/√N with chance p_i/2 each, and otherwise 0.
 
@@ -73,15 +74,15 @@ def random_rbm(
             ``None`` is homogeneous.
         temperature: The machine returned has the law exp(-E/T): its weights and thresholds are
             divided by √T, and its fields by T (supplement III.F).
-        hidden: ``"relu"``, or ``"linear"`` for a Hopfield network.
+        hidden: A kind of unit with the potential h²/2. Linear ones make a Hopfield network.
     """
     check_counts(n_visible=n_visible)
     check_counts(0, seed=seed)
     n_hidden, p = round(checked("alpha", alpha, 0) * n_visible), checked("p", p, 1e-12, 1)
     g, theta = checked("g", g), checked("theta", theta)
     temperature = checked("temperature", temperature, 1e-12, 1e12)
-    if hidden not in ("relu", "linear"):
-        raise ValueError(f"The ensemble has hidden='relu' or 'linear', not {hidden!r}.")
+    if kind_of(hidden).states:
+        raise ValueError(f"The ensemble needs continuous hidden units, not hidden={hidden!r}.")
     if n_hidden < 1:
         raise ValueError(f"alpha = {alpha} gives no hidden unit for {n_visible} visible ones.")
     if max(p * n_visible * n_hidden, n_visible, n_hidden) > MAX_WEIGHTS:
@@ -106,7 +107,7 @@ def _summed_columns(rbm: RBM, lists: NDArray[np.integer]) -> NDArray[np.float64]
     if not scipy.sparse.issparse(rbm.weights):
         return sum((rbm.weights.T[units] for units in lists.T), np.zeros(shape))
     # Run each list's columns together as one row: entries in the same place then add up.
-    columns = rbm.weights[:, lists.ravel()]
+    columns = scipy.sparse.csc_array(rbm.weights[:, lists.ravel()])
     parts = columns.data.astype(np.float64), columns.indices, columns.indptr[:: lists.shape[1]]
     return scipy.sparse.csr_array(parts, shape=shape).toarray()
 

@@ -1,21 +1,19 @@
 """Zero-temperature dynamics: local maxima of P(v), and ground states of E(v, h)."""
 
-import functools
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse
-from numpy.typing import NDArray
 
-from .backends import Parameters, cpu_flips, get_backend
-from .binary import Bits, as_visible, check_counts
-from .model import RBM, row_blocks
-from .progress import progress_bar
+from ._util.arrays import Array, Bits, row_blocks
+from ._util.checks import check_counts
+from ._util.progress import progress_bar
+from .backends import Backend, get_backend
+from .backends.numpy import DescentStep
+from .backends.protocol import Function
+from .model import RBM
+from .table import Data
 
-# Given which rows of a block still move, and their states: their hidden values and next states.
-Step = Callable[[Any, Any], tuple[Any, Any]]
 _CYCLE_CHECKS = 8  # only rounding makes a cycle, so one is looked for every so many steps
 
 
@@ -37,10 +35,10 @@ class Descent:
     """
 
     visible: Bits
-    hidden: NDArray[Any]
-    converged: NDArray[np.bool_]
-    cycled: NDArray[np.bool_]
-    n_steps: NDArray[np.int64]
+    hidden: Array
+    converged: Array
+    cycled: Array
+    n_steps: Array
 
     def __repr__(self) -> str:
         total, converged, cycled = self.converged.size, self.converged.sum(), self.cycled.sum()
@@ -48,39 +46,57 @@ class Descent:
         return f"Descent({converged} converged, {cycled} cycled, {stopped} out of steps)"
 
 
-def _dense_stepper(backend: Any, machine: Parameters, moment: str, n_rows: int) -> Step:
-    _, n_visible, n_hidden = machine.weights.shape
-    inputs, hidden, fields = (
-        backend.zeros((1, n_rows, width), machine.weights.dtype)
-        for width in (n_hidden, n_hidden, n_visible)
-    )
+def _dense_step(backend: Backend, rbm: RBM, function: Function, n_rows: int) -> DescentStep:
+    machine, widths = rbm.on_device(backend), (rbm.n_hidden, rbm.n_visible)
+    hidden, fields = (backend.zeros((1, n_rows, width), rbm.fields.dtype) for width in widths)
 
-    def step(moving: Any, states: Any) -> tuple[Any, Any]:
-        n = len(moving)
-        x, h, y = inputs[:, :n], hidden[:, :n], fields[:, :n]
-        backend.hidden_inputs(machine, states[None], x)
-        backend.moments(machine.hidden, moment, x, h)
-        backend.visible_inputs(machine, h, y)
+    def step(moving: Array, states: Bits) -> tuple[Array, Bits]:
+        h, y = hidden[:, : len(moving)], fields[:, : len(moving)]
+        backend.hidden_inputs(machine, states[None], h)
+        backend.visible_inputs(machine, backend.apply(machine.hidden, function, h, h), y)
         return h[0], (y[0] > 0).view(np.uint8)
 
     return step
 
 
-def _descend_block(xp: Any, step: Step, current: Any, max_steps: int, out: list[Any]) -> None:
-    """Fill the arrays ``out``, which start at zero, with the fields of a `Descent`."""
-    visible, last_hidden, converged, cycled, n_steps = out
-    moving, previous = xp.arange(len(current)), current
+def _plain_step(rbm: RBM, function: Function, single_flips: bool) -> DescentStep:
+    """Return the step that `Backend.sparse_descent` accelerates."""
+    weights, layer = scipy.sparse.csr_array(rbm.weights, dtype=np.float64), rbm.hidden_layer
+
+    def gain(v: Bits, sites: Array) -> Array:
+        """Return by how much flipping each of the sites lowers min_h E(v, h), beyond rounding."""
+        x, signs = v @ weights + layer.bias, 1.0 - 2.0 * v[sites]
+        before, after = layer.peak(x), layer.peak(x + signs[:, None] * weights[sites].toarray())
+        return signs * rbm.fields[sites] + (after - before).sum(axis=1) - 1e-13 * abs(before).sum()
+
+    def step(moving: Array, states: Bits) -> tuple[Array, Bits]:
+        hidden = getattr(layer, function)(states @ weights + layer.bias)
+        if not single_flips:
+            return hidden, (hidden @ weights.T + rbm.fields > 0).astype(np.uint8)
+        for v in (new := states.copy()):
+            for site in np.argwhere(gain(v, np.arange(len(v))) > 0):
+                v[site] ^= gain(v, site) > 0
+        return hidden, new
+
+    return step
+
+
+def _descend_block(
+    backend: Backend, step: DescentStep, current: Bits, max_steps: int, out: Descent
+) -> None:
+    """Fill ``out``, which starts at zero."""
+    moving, previous = backend.xp.arange(len(current)), current
     for count in range(max_steps + 1):
         hidden, new = step(moving, current)
         going = changed = (new != current).any(axis=1)
         if count == max_steps or count % _CYCLE_CHECKS == _CYCLE_CHECKS - 1:
             going = changed & (new != previous).any(axis=1)
-            cycled[moving] = changed & ~going
+            out.cycled[moving] = changed & ~going
             going &= count < max_steps
         stopped = ~going
         if len(done := moving[stopped]):
-            visible[done], last_hidden[done] = current[stopped], hidden[stopped]
-            converged[done], n_steps[done] = ~changed[stopped], count
+            out.visible[done], out.hidden[done] = current[stopped], hidden[stopped]
+            out.converged[done], out.n_steps[done] = ~changed[stopped], count
             if len(done) == len(moving):
                 return
             moving, current, new = moving[going], current[going], new[going]
@@ -88,43 +104,36 @@ def _descend_block(xp: Any, step: Step, current: Any, max_steps: int, out: list[
 
 
 def _descend(
-    rbm: RBM, v: Any, moment: str, single_flips: bool, max_steps: int, device: str, progress: bool
+    rbm: RBM, v: Data, function: Function, flips: bool, max_steps: int, device: str, progress: bool
 ) -> Descent:
     check_counts(0, max_steps=max_steps)
-    rows, single = as_visible(v, rbm.n_visible)
-    if single_flips and device != "cpu":
+    if flips and device == "gpu":
         raise ValueError("Single flips follow one another, so they run only with device='cpu'.")
-    backend, width = get_backend(device), max(rbm.n_visible, rbm.n_hidden)
-    stepper: Callable[[int], Step]
-    if single_flips:
-        stepper = functools.partial(cpu_flips.stepper, rbm, moment, True)
-    elif scipy.sparse.issparse(rbm.weights):
-        stepper = functools.partial(backend.sparse_stepper, rbm, moment)
-    else:
-        stepper = functools.partial(_dense_stepper, backend, rbm.on_device(backend), moment)
-    n_rows = len(rows)
-    columns = [
+    (rows, bare), backend = rbm.encoder.states(v), get_backend(device)
+    n_rows, width = len(rows), max(rbm.n_visible, rbm.n_hidden)
+    columns: list[Array] = [
         np.zeros(rows.shape, np.uint8),
         np.zeros((n_rows, rbm.n_hidden), rbm.fields.dtype),
         *np.zeros((2, n_rows), bool),
         np.zeros(n_rows, np.int64),
     ]
     with progress_bar(progress, n_rows, "Descending", unit=" rows") as bar:
-        for block in row_blocks(n_rows, width // backend.DESCENT_BLOCKS + 1):
-            start, parts = backend.share(rows[block]), [column[block] for column in columns]
-            on_host = backend.xp is np
-            out = parts if on_host else [backend.zeros(part.shape, part.dtype) for part in parts]
-            _descend_block(backend.xp, stepper(len(start)), start, max_steps, out)
-            if not on_host:
-                for part, result in zip(parts, out, strict=True):
-                    part[...] = backend.to_host(result)
+        for block in row_blocks(n_rows, width // backend.descent_blocks + 1):
+            start, out = backend.share(rows[block]), [backend.share(c[block]) for c in columns]
+            if flips or scipy.sparse.issparse(rbm.weights):
+                tuned = backend.sparse_descent(rbm, function, flips, len(start))
+                step = tuned or _plain_step(rbm, function, flips)
+            else:
+                step = _dense_step(backend, rbm, function, len(start))
+            _descend_block(backend, step, start, max_steps, Descent(*out))
+            for column, result in zip(columns, out, strict=True):
+                column[block] = backend.peek(result)
             bar.update(len(start))
-    results: list[Any] = [column[0] for column in columns] if single else columns
-    return Descent(*results)
+    return Descent(*(column[bare] for column in columns))
 
 
 def local_maxima(
-    rbm: RBM, v: Any, *, max_steps: int = 1000, device: str = "cpu", progress: bool = True
+    rbm: RBM, v: Data, *, max_steps: int = 1000, device: str = "cpu", progress: bool = True
 ) -> Descent:
     """Climb P(v) from each row by h ← E[h | v], v ← Θ(g + w h) (supplement Eq. 6).
 
@@ -135,7 +144,7 @@ def local_maxima(
 
 def ground_states(
     rbm: RBM,
-    v: Any,
+    v: Data,
     *,
     dynamics: str = "alternating",
     max_steps: int = 1000,

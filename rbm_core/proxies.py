@@ -10,10 +10,10 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
-from .binary import as_visible, column_means
-from .model import RBM, row_blocks
+from ._util.arrays import Array, row_blocks
+from .model import RBM
+from .table import Data
 
-Array: TypeAlias = NDArray[np.float64]
 Matrix: TypeAlias = Array | scipy.sparse.sparray
 Weights: TypeAlias = ArrayLike | scipy.sparse.sparray
 
@@ -119,11 +119,11 @@ def normalized_fields(rbm: RBM) -> Array:
     return rbm.fields.astype(np.float64) / _nonzero(weight_strength(rbm.weights))
 
 
-def normalized_thresholds(rbm: RBM, v: ArrayLike | None = None) -> Array:
+def normalized_thresholds(rbm: RBM, v: Data | None = None) -> Array:
     """Return θ̃_μ = θ_μ/√W₂ (supplement Eq. 13), less the mean input over ``v`` if given (III.H)."""
     thresholds = rbm.thresholds.astype(np.float64)
     if v is not None:
-        means = column_means(as_visible(v, rbm.n_visible)[0])
+        means = rbm.encoder.encode(v, states=True).means()
         thresholds -= means.astype(rbm.weights.dtype) @ rbm.weights
     return thresholds / _nonzero(weight_strength(rbm.weights)) ** 0.5
 
@@ -152,24 +152,24 @@ def _overlaps(inputs: NDArray[np.floating], total: Array, size: Array) -> Array:
     return _divide(2 * inputs - total, size).clip(-1, 1)  # rounding may pass ±1
 
 
-def magnetizations(weights: Weights, v: ArrayLike) -> Array:
+def magnetizations(weights: Weights, v: Data) -> Array:
     """Return ``m̃_μ = Σ(2v − 1)w / Σ|w|``, each state's overlap with each feature (III.C)."""
     totals, (n_visible, n_hidden) = _totals(weights), np.shape(weights)
     rbm = RBM(weights, np.zeros(n_visible), np.zeros(n_hidden))
-    rows, single = as_visible(v, n_visible)
+    rows, bare = rbm.encoder.states(v)
     overlaps = np.empty((len(rows), n_hidden))
     for block in row_blocks(len(rows), max(n_visible, n_hidden)):
         overlaps[block] = _overlaps(rbm.hidden_input(rows[block]), *totals)
-    return overlaps[0] if single else overlaps
+    return overlaps[bare]
 
 
-def mean_magnetization(rbm: RBM, v: ArrayLike) -> Array:
+def mean_magnetization(rbm: RBM, v: Data) -> Array:
     """Return m̃, the mean of a state's L̂ largest overlaps, L̂ rounded; 0 if no unit is active."""
-    (rows, single), totals = as_visible(v, rbm.n_visible), _totals(rbm.weights)
+    (rows, bare), totals = rbm.encoder.states(v), _totals(rbm.weights)
     means = np.empty(len(rows))
     for block in row_blocks(len(rows), max(rbm.n_visible, rbm.n_hidden)):
         counts = np.rint(active_units(rbm.hidden_mode(rows[block])))
         ranked = np.sort(_overlaps(rbm.hidden_input(rows[block]), *totals))[:, ::-1]
         largest = np.arange(rbm.n_hidden) < counts[:, None]
         means[block] = _divide(ranked.sum(axis=1, where=largest), counts)
-    return means[0] if single else means
+    return means[bare]

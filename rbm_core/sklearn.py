@@ -4,7 +4,6 @@ import math
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -14,12 +13,16 @@ except ModuleNotFoundError as error:
     error.add_note("rbm_core.sklearn needs scikit-learn: pip install scikit-learn")
     raise
 
-from .binary import Bits, as_binary
+from ._util.arrays import Array, Bits
+from .encoding import as_binary
+from .layers import DEFAULT, Bernoulli, Kind
+from .likelihood import pseudo_log_likelihood
 from .model import RBM
-from .pseudolikelihood import pseudo_log_likelihood
+from .table import Data
 from .training import train
 from .training.api import N_HIDDEN
 from .training.incremental import Stream, learn_more
+from .training.rule import Penalty
 
 __all__ = ["RBMTransformer", "from_bernoulli_rbm"]
 
@@ -49,13 +52,13 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self,
         n_hidden: int = N_HIDDEN,
         *,
-        hidden: str = "relu",
+        hidden: Kind = DEFAULT,
         binarize: float | None = 0.0,
         epochs: int | None = None,
         batch_size: int | None = None,
         n_chains: int = 100,
         learning_rate: float | None = None,
-        penalty: float | None = None,
+        penalty: float | Penalty | None = None,
         random_state: Any = 0,
         device: str = "cpu",
         progress: bool = False,
@@ -78,10 +81,10 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _validate(self, X: Any, *, reset: bool = False) -> Any:
+    def _validate(self, X: Data, *, reset: bool = False) -> Array:
         return validate_data(self, X, accept_sparse="csr", reset=reset)
 
-    def _threshold(self, X: Any) -> float | None:
+    def _threshold(self, X: Array) -> float | None:
         """Return the least value of X's type that is above ``binarize``."""
         if self.binarize is None:
             return None
@@ -91,8 +94,8 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             return math.nextafter(self.binarize, math.inf)
         return float(np.nextafter(X.dtype.type(self.binarize), X.dtype.type(np.inf)))
 
-    def _bits(self, X: Any) -> Bits:
-        return as_binary(X, self._threshold(X)).rows
+    def _bits(self, X: Array) -> Bits:
+        return as_binary(X, self._threshold(X)).values
 
     def _options(self) -> dict[str, Any]:
         options = self.get_params()
@@ -102,7 +105,7 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             seed = check_random_state(seed).randint(2**31 - 1)
         return options | {"seed": int(seed)}
 
-    def _keep(self, stream: Stream, X: Any) -> Self:
+    def _keep(self, stream: Stream, X: Array) -> Self:
         names = getattr(self, "feature_names_in_", None)
         known = {"threshold": self._threshold(X), "columns": None if names is None else list(names)}
         self.rbm_ = stream.model.replace(metadata={**stream.model.metadata, **known})
@@ -110,37 +113,37 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self._stream, self._n_features_out = stream, self.rbm_.n_hidden
         return self
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Data, y: object = None) -> Self:
         """Train a new machine."""
         X = self._validate(X, reset=True)
         rows = self._bits(X)
         model = train(rows, progress=self.progress, **self._options()).model
         return self._keep(Stream.after(model, rows), X)
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
+    def partial_fit(self, X: Data, y: object = None) -> Self:
         """Make one more pass, over these rows, keeping the machine and its Markov chains."""
         stream = getattr(self, "_stream", None)
         X = self._validate(X, reset=stream is None)
         return self._keep(learn_more(stream, self._bits(X), **self._options()), X)
 
-    def transform(self, X: Any) -> NDArray[Any]:
+    def transform(self, X: Data) -> Array:
         """Return E[h | v], (n_samples, n_hidden)."""
         check_is_fitted(self, "rbm_")
         X = self._validate(X)
         dtype = np.float32 if X.dtype == np.float32 else np.float64
         return self.rbm_.hidden_mean(self._bits(X)).astype(dtype, copy=False)
 
-    def inverse_transform(self, X: Any) -> NDArray[Any]:
+    def inverse_transform(self, X: Array) -> Array:
         """Return E[v | h] for rows of hidden values, (n_samples, n_features)."""
         check_is_fitted(self, "rbm_")
         return self.rbm_.visible_mean(X)
 
-    def score_samples(self, X: Any) -> NDArray[np.float64]:
+    def score_samples(self, X: Data) -> Array:
         """Return each row's exact pseudo-log-likelihood, in nats a unit."""
         check_is_fitted(self, "rbm_")
         return pseudo_log_likelihood(self.rbm_, self._bits(self._validate(X)))
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Data, y: object = None) -> float:
         """Return the mean of `score_samples`, by which a grid search without labels chooses."""
         return float(self.score_samples(X).mean())
 
@@ -152,4 +155,4 @@ def from_bernoulli_rbm(estimator: Any) -> RBM:
     """
     check_is_fitted(estimator, "intercept_hidden_")
     weights, fields = estimator.components_.T, estimator.intercept_visible_
-    return RBM(weights, fields, -estimator.intercept_hidden_, "bernoulli")
+    return RBM(weights, fields, -estimator.intercept_hidden_, Bernoulli)

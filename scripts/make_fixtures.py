@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import rbm_core as rc
-from rbm_core import model, storage
+from rbm_core import model
+from rbm_core._util import storage
 from rbm_core.training import checkpoint
 from rbm_core.training.learner import Learner
 

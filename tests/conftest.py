@@ -53,6 +53,18 @@ def device(request):
     yield from _provide(request)
 
 
+@pytest.fixture(params=["cpu", "emulated", REAL_GPU])
+def tuned(request):
+    """Each device that accelerates the plain back end."""
+    yield from _provide(request)
+
+
+@pytest.fixture(params=["numpy", "cpu", "emulated", REAL_GPU])
+def any_device(request):
+    """Every back end, the plain one included."""
+    yield from _provide(request)
+
+
 @pytest.fixture(params=["emulated", REAL_GPU])
 def gpu(request):
     """The name "gpu", for the emulator and then for a real one."""

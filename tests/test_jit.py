@@ -3,7 +3,7 @@ import gc
 import pytest
 from numba.core.errors import TypingError
 
-from rbm_core._jit import jit
+from rbm_core._util.jit import jit
 
 
 @pytest.mark.parametrize("collecting", [True, False])

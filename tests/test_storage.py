@@ -4,7 +4,7 @@ import pytest
 import scipy.sparse
 
 import rbm_core as rc
-from rbm_core import storage
+from rbm_core._util import storage
 
 
 @pytest.mark.parametrize("sparse", [False, True])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from rbm_core.app.errors import CommandError
 
 if TYPE_CHECKING:
-    from rbm_core.binary import LabelledData
+    from rbm_core.table import LabelledData
 
 
 def say(args: argparse.Namespace, message: str) -> None:

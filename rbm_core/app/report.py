@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from rbm_core._util.storage import PathLike, replacing
 from rbm_core.diagnosis import EVIDENCE, RULES, Diagnosis, examine
 from rbm_core.model import RBM
-from rbm_core.storage import PathLike, replacing
 
 _PROXIES = {
     "L_hat": "L̂, active hidden units",

@@ -1,10 +1,10 @@
 """Data to train on."""
 
-from rbm_core.binary import LabelledData
 from rbm_core.datasets._files import read
 from rbm_core.datasets._grey import frey_faces, mnist_grey, olivetti_faces
 from rbm_core.datasets._mnist import mnist, mnist_labels
 from rbm_core.datasets._synthetic import ising, planted_parts
+from rbm_core.table import LabelledData
 
 __all__ = [
     "LabelledData",

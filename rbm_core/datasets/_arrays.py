@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 import scipy.sparse
 
-from rbm_core.memory import check_memory
+from rbm_core._util.memory import check_memory
 
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"

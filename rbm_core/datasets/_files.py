@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse
 
-from rbm_core.binary import LabelledData
+from rbm_core._util.storage import PathLike
 from rbm_core.datasets import _arrays, _text
-from rbm_core.storage import PathLike
+from rbm_core.table import LabelledData
 
 _READERS = {
     r"\.npy$": _arrays.read_npy,

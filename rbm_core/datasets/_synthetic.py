@@ -4,7 +4,8 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from rbm_core.binary import Bits, check_counts
+from rbm_core._util.arrays import Bits
+from rbm_core._util.checks import check_counts
 
 _CLUSTER_SWEEPS = 30  # over five autocorrelation times at the critical point of a 32 × 32 lattice
 

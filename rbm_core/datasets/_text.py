@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rbm_core.binary import LabelledData
 from rbm_core.datasets._cells import is_missing, open_text, split
 from rbm_core.datasets._layout import find_layout, is_binary
 from rbm_core.datasets._values import compact, read_blocks
+from rbm_core.table import LabelledData
 
 _INDEX_NAME = re.compile(r"|unnamed: ?\d+(\.\d+)?|index|#", re.I)
 _LABEL_NAME = re.compile(r"labels?|class|target|digit|category", re.I)

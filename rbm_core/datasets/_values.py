@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rbm_core._util.memory import check_memory
 from rbm_core.datasets._cells import WORDS, Numbers, filled_width, open_text, split
 from rbm_core.datasets._layout import Layout
-from rbm_core.memory import check_memory
 
 _BLOCK_CHARACTERS = 1 << 18
 

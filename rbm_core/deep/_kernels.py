@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .._jit import jit
+from .._util.jit import jit
 
 EXACT, MISSING, BLACK, WHITE = 0, 1, 2, 3  # what is known of a visible activation
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from ..binary import check_counts
+from .._util.checks import check_counts
 
 Seed = int | np.random.Generator | None
 

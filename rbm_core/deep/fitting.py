@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
-from .. import storage
-from ..binary import check_counts
-from ..progress import progress_bar
+from .._util import storage
+from .._util.checks import check_counts
+from .._util.progress import progress_bar
 from ._kernels import BLACK, EXACT, MISSING, WHITE
 from .network import Layer, Network, Priors, add_noise
 from .sampler import Sampler

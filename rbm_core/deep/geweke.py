@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ..binary import check_counts
-from ..progress import progress_bar
+from .._util.checks import check_counts
+from .._util.progress import progress_bar
 from . import noisy_or
 from ._kernels import BLACK, EXACT, MISSING, WHITE
 from .births import BirthRatio, birth_ratio

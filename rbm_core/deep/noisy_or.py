@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 from threadpoolctl import threadpool_limits
 
-from .._jit import jit
-from ..binary import check_counts
-from ..progress import progress_bar
+from .._util.checks import check_counts
+from .._util.jit import jit
+from .._util.progress import progress_bar
 from .buffet import Seed, harmonic
 from .start import initial_causes
 

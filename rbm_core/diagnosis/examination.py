@@ -2,19 +2,20 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import proxies
-from ..binary import Bits, check_counts, column_means, encode_like
+from .._util.arrays import Array, Bits
+from .._util.checks import check_counts
+from .._util.memory import check_chains
 from ..ensemble import feature_states
-from ..memory import check_chains
 from ..model import RBM
 from ..sampling import Samples, sample
+from ..table import Data, column_means
 from . import measures
 from .measures import Estimate
 from .regimes import EVIDENCE, RULES, Rule, classify
@@ -53,7 +54,7 @@ class Diagnosis:
     chains: dict[str, Samples]
     start: str
     examples: Bits | None
-    moments: dict[str, dict[str, NDArray[np.float64]]]
+    moments: dict[str, dict[str, Array]]
     fit: dict[str, Any]
     cautions: list[str]
     settings: dict[str, Any]
@@ -121,7 +122,7 @@ def _recall(rbm: RBM, run: Callable[[Bits], Samples], n_chains: int, seed: int) 
     """
     random = np.random.default_rng(seed)
 
-    def start_on(counts: Any) -> Samples:
+    def start_on(counts: Array | list[int]) -> Samples:
         lists = (random.permutation(rbm.n_hidden)[:count] for count in counts)
         return run(np.array([feature_states(rbm, features) for features in lists]))
 
@@ -138,8 +139,8 @@ def _recall(rbm: RBM, run: Callable[[Bits], Samples], n_chains: int, seed: int) 
     return chains if _is_active(rbm, chains.visible).mean() > 0.5 else None
 
 
-def _is_active(rbm: RBM, states: Bits) -> NDArray[np.bool_]:
-    """Tell in which states some ReLU is above its thermal noise."""
+def _is_active(rbm: RBM, states: Bits) -> Array:
+    """Tell in which states some unit is above its thermal noise."""
     return rbm.hidden_mode(states).max(axis=1) > 1
 
 
@@ -166,7 +167,7 @@ def _compare(rows: Bits, chains: dict[str, Samples], seed: int) -> tuple[Any, di
     return moments, fit
 
 
-def _agreement(own: NDArray[Any], truth: NDArray[Any]) -> dict[str, float]:
+def _agreement(own: Array, truth: Array) -> dict[str, float]:
     varies = len(own) > 1 and own.std() > 0 and truth.std() > 0
     return {
         "rms_error": float(np.sqrt(((own - truth) ** 2).sum() / max(len(own), 1))),
@@ -174,7 +175,9 @@ def _agreement(own: NDArray[Any], truth: NDArray[Any]) -> dict[str, float]:
     }
 
 
-def _cautions(rule: Rule, verdicts: dict[str, Rule], chains: dict[str, Samples], fit: Any) -> Any:
+def _cautions(
+    rule: Rule, verdicts: dict[str, Rule], chains: dict[str, Samples], fit: dict[str, Any]
+) -> Iterator[str]:
     if fit and fit["loss"].value - 2 * fit["loss"].stderr > 1.01:
         yield (
             "The machine predicts this data worse than independent units do, so its regime says "
@@ -192,7 +195,7 @@ def _cautions(rule: Rule, verdicts: dict[str, Rule], chains: dict[str, Samples],
 
 
 def examine(
-    rbm: RBM, data: Any, n_chains: int | None, n_steps: int, seed: int, **options: Any
+    rbm: RBM, data: Data | None, n_chains: int | None, n_steps: int, seed: int, **options: Any
 ) -> Diagnosis:
     """Do the work of `rbm_core.diagnose`. ``options`` go to `rbm_core.sample`."""
     if not isinstance(rbm, RBM):
@@ -202,7 +205,7 @@ def examine(
         n_chains = int(np.clip(5e7 / (n_visible * n_hidden), 50, 400))
     check_counts(10, n_chains=n_chains)
     check_counts(2 * _KEPT_STATES, n_steps=n_steps)
-    rows = None if data is None else encode_like(data, n_visible, rbm.metadata)
+    rows = None if data is None else rbm.encoder.encode(data).unweighted()
     other_bytes = n_hidden * (24.0 * n_visible + 8 * n_hidden)
     check_chains("Diagnosis", n_visible, n_hidden, 5 * _KEPT_STATES * n_chains, other_bytes)
 
@@ -217,7 +220,7 @@ def examine(
     chains[FROM_NOISE] = run(None)
     moments, fit = ({}, {}) if rows is None else _compare(rows, chains, seed)
     start = next(iter(chains))
-    if rbm.hidden == "relu":
+    if rbm.hidden_layer.rectified:
         # Sparse data may itself leave most chains silent, so with data all of them must be.
         ends = chains[start].visible
         silent = _is_active(rbm, ends).mean() <= (0.5 if rows is None else 0)

@@ -5,23 +5,25 @@ taken across chains. Errors of weight statistics are taken across hidden units.
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from .. import proxies
+from .._util.arrays import Array, Bits
 from .._util.estimate import Estimate
-from ..binary import Bits, as_visible, column_means, log_odds
+from ..backends import get_backend
+from ..encoding import log_odds
+from ..likelihood.pseudo import mean_log_conditional
 from ..model import RBM
-from ..pseudolikelihood import mean_log_conditional
+from ..table import Data, as_table, column_means
 
 _ONE_FEATURE = 1.5  # a state with fewer distinct features is ruled by one
 _MOST_ROWS, _MOST_SITES = 2000, 256
 _TINY = 1e-30
 
 
-def ratio(top: Any, bottom: Any = 1.0) -> Estimate:
+def ratio(top: ArrayLike, bottom: ArrayLike = 1.0) -> Estimate:
     """Return Σ top / Σ bottom over independent items (the last axis), with 0/0 = 0."""
     top, bottom = (
         np.atleast_2d(part).sum(axis=0, dtype=float) for part in np.broadcast_arrays(top, bottom)
@@ -64,16 +66,17 @@ def of_states(rbm: RBM, states: Bits, p_hat: Estimate) -> dict[str, Estimate]:
     return found | {"ell": Estimate(active.value * p_hat.value, error)}
 
 
-def _activations(rbm: RBM, net: NDArray[Any]) -> tuple[NDArray[Any], Any]:
+def _activations(rbm: RBM, net: Array) -> tuple[Array, Array]:
     """Return how strongly each unit is active, and the sign of the input that does it.
 
-    For a ReLU that is its mode. A linear unit is active both ways. A Bernoulli unit could as well
-    have 0 and 1 swapped, so it counts as active in its rarer state, by its net input.
+    That is the size of its mode. But a unit that saturates could as well have its states swapped,
+    so it counts as active on its rarer side, by its net input.
     """
-    if rbm.hidden == "linear":
-        return np.abs(net), np.sign(net)
-    signs = np.where((net > 0).mean(axis=0) > 0.5, -1, 1) if rbm.hidden == "bernoulli" else 1
-    return np.maximum(signs * net, 0), signs
+    if rbm.hidden_layer.states:
+        signs = np.where((net > 0).mean(axis=0) > 0.5, -1, 1)
+        return np.maximum(signs * net, 0), signs
+    modes = rbm.hidden_layer.mode(net)
+    return np.abs(modes), np.sign(modes)
 
 
 def evidence(rbm: RBM, states: Bits, seed: int) -> dict[str, Estimate]:
@@ -94,10 +97,10 @@ def evidence(rbm: RBM, states: Bits, seed: int) -> dict[str, Estimate]:
     excursions = inputs - inputs.mean(axis=0)
     chances = rbm.visible_mean(rbm.sample_hidden(rows, seed))
 
-    def per_state(top: Any, bottom: Any = 1.0) -> Estimate:
+    def per_state(top: ArrayLike, bottom: ArrayLike = 1.0) -> Estimate:
         return ratio(*(part.reshape(shape) for part in np.broadcast_arrays(top, bottom)))
 
-    def among_active(values: Any) -> Estimate:
+    def among_active(values: Array) -> Estimate:
         return per_state(intensity * values, intensity)
 
     # Var(v) is Var(E[v | h]), which the hidden layer decides, plus E[Var(v | h)].
@@ -121,41 +124,40 @@ def spread_out(rows: Bits, count: int, seed: int) -> Bits:
     return rows[np.resize(np.random.default_rng(seed).permutation(len(rows)), count)]
 
 
-def relative_loss(rbm: RBM, rows: Any) -> Estimate:
+def relative_loss(rbm: RBM, rows: Data) -> Estimate:
     """Return the pseudo-likelihood loss over that of independent units: below 1 is better.
 
     It is taken on up to 2,000 rows, and up to 256 units in each.
     """
-    rows, known = as_visible(rows, rbm.n_visible)[0], rbm.metadata
+    rows, known = rbm.encoder.encode(rows, states=True).unweighted(), rbm.metadata
     means = known["data_mean"] if "data_mean" in known else column_means(rows)
     fields = log_odds(np.asarray(means), known.get("n_rows", len(rows)))
-    random, losses = np.random.default_rng(0), []
-
-    def compute(backend: Any, _machine: Any, visible: Any, inputs: Any) -> Any:
-        every = np.tile(np.arange(rbm.n_visible), (visible.shape[1], 1))
+    random, backend, own, independent = np.random.default_rng(0), get_backend("cpu"), [], []
+    for machine, states in rbm.blocks(spread_out(rows, min(len(rows), _MOST_ROWS), 0), backend):
+        every = np.tile(np.arange(rbm.n_visible), (states.visible.shape[1], 1))
         sites = np.ascontiguousarray(random.permuted(every, axis=1)[:, :_MOST_SITES])
-        signs = 2.0 * np.take_along_axis(visible[0], sites, axis=1) - 1
-        losses.append(np.logaddexp(0, -signs * fields[sites]).mean(axis=1))
-        return -mean_log_conditional(backend, rbm.on_device(backend), visible, inputs, sites)
-
-    own = rbm.map_rows(spread_out(rows, min(len(rows), _MOST_ROWS), 0), compute)
-    return ratio(own, np.concatenate(losses))
+        signs = 2.0 * np.take_along_axis(states.visible[0], sites, axis=1) - 1
+        independent.append(np.logaddexp(0, -signs * fields[sites]).mean(axis=1))
+        own.append(-mean_log_conditional(backend, machine, states, sites))
+    return ratio(np.concatenate(own), np.concatenate(independent))
 
 
-def moments(rows: Bits, units: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
+def moments(rows: Bits, units: Array) -> dict[str, Array]:
     """Return the mean of every unit, and the correlation coefficient of each pair of ``units``."""
-    centred: NDArray[Any] = rows[:, units] - column_means(rows[:, units]).astype(np.float32)
+    centred: Array = rows[:, units] - column_means(rows[:, units]).astype(np.float32)
     centred /= np.sqrt((centred * centred).sum(axis=0)) + _TINY
     pairs = (centred.T @ centred)[np.triu_indices(len(units), 1)]
     return {"means": column_means(rows), "correlations": pairs.astype(np.float64)}
 
 
-def best_features(rbm: RBM, parts: Any) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def best_features(rbm: RBM, parts: Data) -> tuple[Array, Array]:
     """Return the hidden unit most like each known part, (K, N), and the cosine between them.
 
     The sign is ignored: a unit may as well code for the absence of a part.
     """
-    parts = np.asarray(parts, np.float64).reshape(len(parts), -1)
+    table = as_table(parts)
+    parts = np.asarray(table, np.float64).reshape(table.values.shape[0], -1)
+    parts = parts[:, rbm.encoder.order(table.columns)]
     if parts.shape[1] != rbm.n_visible:
         raise ValueError(f"Give one part a row, with {rbm.n_visible} values, not {parts.shape[1]}.")
     norms = np.outer(np.linalg.norm(parts, axis=1), np.sqrt(proxies.feature_strengths(rbm.weights)))

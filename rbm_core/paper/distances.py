@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._util.arrays import Bits
 from .._util.estimate import Estimate
-from ..binary import Bits
 from ..ensemble import feature_states, random_rbm
 from ..landscape import ground_states, local_maxima
 from ..model import RBM

@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from .. import proxies
+from .._util.arrays import Bits
 from .._util.estimate import Estimate
-from ..binary import Bits
 from ..landscape import local_maxima
-from ..likelihood import log_partition
+from ..likelihood import log_partition, pseudo_log_likelihood
 from ..model import RBM
-from ..pseudolikelihood import pseudo_log_likelihood
 from ..sampling import Samples, sample
-from ..tempering import Base
+from ..sampling.base import Base
 from . import mnist
 from .estimate import mean_of
 from .lab import Lab

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .. import storage
-from ..provenance import origin
+from .._util import storage
+from .._util.provenance import origin
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("runs")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import datasets
-from ..binary import Bits
+from .._util.arrays import Bits
 from ..model import RBM
 from ..training import TrainingRun, train
 from . import published

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from .. import theory
-from ..binary import check_counts
+from .._util.checks import check_counts
+from .._util.progress import progress_bar
 from ..ensemble import feature_states, random_rbm
 from ..landscape import Descent, ground_states
 from ..model import RBM
-from ..progress import progress_bar
 from ..sampling import sample
 from ..theory.sites import overlap_law, overlaps, sparsity_of
 from ..theory.solutions import Echo

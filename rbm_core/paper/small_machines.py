@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from ..binary import Bits
+from .._util.arrays import Bits
 from ..model import RBM
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import proxies, sweeps
+from ..likelihood import pseudo_log_likelihood
 from ..model import RBM
-from ..pseudolikelihood import pseudo_log_likelihood
 from ..sweeps.job import PROTOCOL
 from ..sweeps.table import label
 from ..training import Settings

@@ -12,8 +12,8 @@ from scipy.optimize import brentq, minimize
 from scipy.special import log_softmax, softmax
 
 from .. import datasets
+from .._util.arrays import Bits
 from .._util.estimate import Estimate
-from ..binary import Bits
 from ..landscape import local_maxima
 from ..model import RBM
 from ..sampling import sample

@@ -8,8 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from .. import storage
-from ..binary import BinaryData
+from .._util import storage
+from ..table import LabelledData
 from ..training import Settings
 from ..training.checkpoint import fingerprint
 from .code import code_digest
@@ -31,15 +31,14 @@ class Cache:
     A name ends with a digest of the code that trained the machine, if that code had one.
     """
 
-    def __init__(self, folder: storage.PathLike, data: BinaryData, how: Measurement) -> None:
+    def __init__(self, folder: storage.PathLike, data: LabelledData, how: Measurement) -> None:
         self._own_ending = f"-{code_digest()}.npz"
         self._adopted: dict[Settings, str] = {}  # the endings of other code's machines
         self._folder = Path(folder).resolve()
-        self._data, self._how = fingerprint(data.rows), asdict(how)
+        self._data, self._how = fingerprint(data), asdict(how)
         # The same bits are the same machines, but the sweep that made them may have had other
         # column names, or another threshold.
-        self.coding = {name: getattr(data, name) for name in ("threshold", "coding", "columns")}
-        self.coding["image_shape"] = data.image_shape and list(data.image_shape)
+        self.coding = data.coding
         for part in ("machines", "rows", "checkpoints"):
             (self._folder / part).mkdir(parents=True, exist_ok=True)
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ..binary import BinaryData
+from ..table import LabelledData
 
 _MOST_AT_ONCE = 1024
 _TURN = threading.Lock()
 
 
-def _unpack(packed: BinaryData, n_visible: int) -> BinaryData:
-    return dataclasses.replace(packed, rows=np.unpackbits(packed.rows, axis=1, count=n_visible))
+def _unpack(packed: LabelledData, n_visible: int) -> LabelledData:
+    return dataclasses.replace(packed, values=np.unpackbits(packed.values, axis=1, count=n_visible))
 
 
 def _alone(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -29,7 +29,7 @@ class Cluster:
 
     shares_disk = False
 
-    def __init__(self, data: BinaryData, scheduler: str, n_jobs: int) -> None:
+    def __init__(self, data: LabelledData, scheduler: str, n_jobs: int) -> None:
         try:
             from distributed import Client
         except ImportError:
@@ -40,8 +40,8 @@ class Cluster:
         self.n_slots = min(n_jobs, _MOST_AT_ONCE)
         self._client = Client(scheduler, set_as_default=False)
         # Scattered data dies with its worker. The scheduler keeps a task, and can run it again.
-        packed = dataclasses.replace(data, rows=np.packbits(data.rows, axis=1))
-        self._data = self._client.submit(_unpack, packed, data.rows.shape[1], pure=False)
+        packed = dataclasses.replace(data, values=np.packbits(data.values, axis=1))
+        self._data = self._client.submit(_unpack, packed, data.values.shape[1], pure=False)
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Return the function's result, or raise its error."""

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from .. import proxies
-from ..binary import BinaryData, check_counts
+from .._util.arrays import Bits
+from .._util.checks import check_counts
+from .._util.provenance import origin
 from ..model import RBM
-from ..provenance import origin
 from ..sampling import sample
+from ..table import LabelledData
 from ..training import Settings, fit
 from ..training.api import complete_choices
 from .code import code_digest
@@ -42,6 +44,10 @@ _DATA_ROWS = 5000
 
 def _request(given: dict[str, Any]) -> Settings | dict[str, Any]:
     """Follow the protocol, except in what `rbm_core.train` derives from a given choice."""
+    if callable(given.get("penalty")):
+        raise ValueError(
+            "A sweep's penalty must be a number: its workers cannot run your function."
+        )
     protocol = dict(PROTOCOL)
     if "learning_rate" in given:
         del protocol["final_learning_rate"]
@@ -96,7 +102,7 @@ def _origin(command: str, settings: dict[str, Any], code: str | None) -> dict[st
 
 
 def train_machines(
-    data: BinaryData,
+    data: LabelledData,
     batch: Sequence[Settings],
     checkpoint: Path | None,
     device: str,
@@ -118,7 +124,7 @@ def train_machines(
     ]
 
 
-def _observe(rbm: RBM, states: Any) -> dict[str, Any]:
+def _observe(rbm: RBM, states: Bits) -> dict[str, Any]:
     modes = rbm.hidden_mode(states)
     return {
         "L_hat": proxies.active_units(modes),
@@ -129,7 +135,7 @@ def _observe(rbm: RBM, states: Any) -> dict[str, Any]:
 
 
 def measure_machine(
-    data: BinaryData,
+    data: LabelledData,
     model: dict[str, Any],
     how: Measurement,
     device: str,
@@ -155,7 +161,7 @@ def measure_machine(
         row[f"{name}_spread"] = float(values.std())
     row["ell"] = row["L_hat"] * row["p_hat"]
     # At random, since files have patterns: MNIST alternates between two groups of writers.
-    rows = data.rows[np.random.default_rng(how.seed).permutation(len(data.rows))[:_DATA_ROWS]]
+    rows = data.values[data.shuffle(np.random.default_rng(how.seed))[:_DATA_ROWS]]
     row |= {f"{name}_data": float(values.mean()) for name, values in _observe(rbm, rows).items()}
     row |= {"r_hat": samples.r_hat, "round_trips": float(samples.round_trips.mean())}
     return {"row": row, "states": np.packbits(samples.visible, axis=1), "provenance": provenance}

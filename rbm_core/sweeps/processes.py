@@ -19,7 +19,7 @@ from typing import Any
 import numba
 from tqdm import tqdm
 
-from ..binary import BinaryData
+from ..table import LabelledData
 
 
 class Processes:
@@ -27,7 +27,7 @@ class Processes:
 
     shares_disk = True
 
-    def __init__(self, data: BinaryData, n_workers: int | None, n_jobs: int) -> None:
+    def __init__(self, data: LabelledData, n_workers: int | None, n_jobs: int) -> None:
         cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
         self.n_slots = min(n_workers or cores, n_jobs)
         self._environment = os.environ | {

@@ -7,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from .._util.arrays import Bits
+from .._util.checks import check_counts
+from .._util.progress import progress_bar
+from .._util.storage import PathLike
 from ..backends import get_backend
-from ..binary import Bits, as_binary, check_counts
-from ..progress import progress_bar
-from ..storage import PathLike
+from ..encoding import as_binary
 from ..training import Settings
 from ..training.api import settings_for
 from ..training.settings import PER_MACHINE
@@ -179,7 +181,8 @@ def sweep(
         raise ValueError("Give workers or scheduler, not both: a cluster has its own workers.")
     binary, how = as_binary(data, threshold), measurement or Measurement()
     files = Cache(cache, binary, how)
-    wanted = {_settle(one, binary.rows, files, any_code): one for one in requests}
+    bits = binary.unweighted()
+    wanted = {_settle(one, bits, files, any_code): one for one in requests}
     missing = [settings for settings in wanted if not files.holds(settings)]
     untrained = [one for one in missing if not files.machine(one).exists()]
     if n_old := sum(_was_trained(files, one, wanted[one]) for one in untrained):

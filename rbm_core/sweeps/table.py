@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._util.storage import PathLike, replacing
 from ..model import RBM
-from ..storage import PathLike, replacing
 from ..training import Settings
 from .cache import Cache, read
 from .job import PROTOCOL

@@ -16,7 +16,7 @@ import math
 
 import numpy as np
 
-from rbm_core._jit import jit
+from rbm_core._util.jit import jit
 from rbm_core.theory.sites import Array
 
 Sites = tuple[Array, Array, Array]

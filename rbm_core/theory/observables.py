@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from rbm_core._jit import jit
+from rbm_core._util.jit import jit
 from rbm_core.theory.equations import FROZEN, Model, Sites, tails
 from rbm_core.theory.sites import Array, overlap_law
 from rbm_core.theory.solutions import Solution, checked, solve_problem

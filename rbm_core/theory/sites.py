@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rbm_core._jit import jit
+from rbm_core._util.jit import jit
 
 Array = NDArray[np.float64]
 

@@ -4,10 +4,14 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
-from ..binary import Bits, as_binary, as_columns
-from ..memory import check_chains
-from ..storage import PathLike
+from .._util.arrays import Bits
+from .._util.memory import check_chains
+from .._util.storage import PathLike
+from ..encoding import Encoder, as_binary
+from ..layers import DEFAULT, Kind
+from ..table import Data
 from .defaults import default_batch_size, default_epochs, default_schedule
+from .rule import Penalty
 from .run import TrainingRun, fit
 from .settings import Settings
 
@@ -15,10 +19,10 @@ N_HIDDEN = 100
 
 
 def train(
-    data: Any,
+    data: Data,
     n_hidden: int = N_HIDDEN,
     *,
-    hidden: str = "relu",
+    hidden: Kind = DEFAULT,
     epochs: int | None = None,
     batch_size: int | None = None,
     n_chains: int = 100,
@@ -29,11 +33,11 @@ def train(
     learning_rate: float | None = None,
     final_learning_rate: float | None = None,
     decay_start: float = 0.3,
-    penalty: float | None = None,
+    penalty: float | Penalty | None = None,
     penalty_exponent: float = 2.0,
     seed: int = 0,
     threshold: float | None = None,
-    validation: Any = None,
+    validation: Data | None = None,
     snapshots: Iterable[int] = (),
     checkpoint: PathLike | None = None,
     device: str = "cpu",
@@ -48,7 +52,7 @@ def train(
     data
         One sample a row, or a stack of images; 0/1 or ±1 unless ``threshold`` is given.
     n_hidden, hidden
-        The number of hidden units, and their kind: "relu", "bernoulli" or "linear".
+        The number of hidden units, and their kind: a subclass of `Layer`, or its name.
     epochs, batch_size
         Passes over the shuffled data, and rows an update (at most all of them). By default
         a run has from 3,000 updates for 200 rows to 50,000 for a million, in batches of 100.
@@ -71,7 +75,8 @@ def train(
     penalty, penalty_exponent
         λ and x in the cost (λ/x) Σ_μ (Σ_i \\|w_iμ\\|)^x of supplement Eq. 2. By default λ
         is 0, unless the rate is left to choose and x is 2: then it is a light one, against
-        overfitting. Pass 0 to see how sparse the weights become by themselves.
+        overfitting. Pass 0 to see how sparse the weights become by themselves. For another
+        cost, pass a function from the weights, (N, M), to the cost's gradient.
     seed
         Fixes the result, whatever the number of threads.
     threshold
@@ -85,12 +90,11 @@ def train(
         an unbroken one would; if it is from other data or settings, it is refused.
     """
     binary = as_binary(data, threshold)
-    rows = binary.rows
-    layout = rows.shape[1], threshold, binary.columns
-    held_out = None if validation is None else as_columns(validation, *layout)
+    encoder = Encoder.of(binary.values.shape[1], binary.coding)
+    held_out = None if validation is None else encoder.encode(validation)
     snapshots = list(snapshots)
     settings = choose_settings(
-        rows,
+        binary.unweighted(),
         n_hidden,
         len(snapshots),
         hidden=hidden,

@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from .. import storage
-from ..binary import Bits
+from .._util import storage
+from ..table import LabelledData
 
 FORMAT_VERSION = 1
 _SECONDS_BETWEEN = 5.0
 _LARGEST_COST = 0.02  # share of the time that saving may take
 
 
-def fingerprint(rows: Bits) -> str:
-    """Return a digest of the rows, their order and their shape."""
+def fingerprint(data: LabelledData) -> str:
+    """Return a digest of the rows, their order, their shape and their weights."""
+    rows = data.values
     digest = hashlib.sha256(np.packbits(rows).data)
+    digest.update(b"" if data.weights is None else data.weights.tobytes())
     return f"{rows.shape[0]}x{rows.shape[1]}:{digest.hexdigest()[:16]}"
 
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..binary import Bits
+from .._util.arrays import Bits
+from ..layers import kind_of
 
 _SAMPLE_VALUES = 1 << 18
 _USUAL_BATCH, _SMALLEST_BATCH = 100, 10
@@ -14,9 +15,6 @@ _LEAST, _ENOUGH, _SAFE = 0.02, 0.025, 0.15
 _PENALTY = 0.1  # times the sampling error of a unit's mean
 _MOST_PENALTY = 0.008  # times a unit's variance; at four times this, rare features die out
 _REPLICAS = 4
-# By kind of unit: a gain, as Bernoulli units vary far less and need larger weights, and the rate
-# that no data may exceed.
-_KINDS = {"relu": (1, 0.2), "linear": (1, 0.1), "bernoulli": (5, 1.0)}
 
 
 class Spectrum(NamedTuple):
@@ -79,8 +77,9 @@ def default_schedule(rows: Bits, options: dict[str, Any]) -> dict[str, Any]:
     from one side to the other, and each swing inflates the weights. Tempering stops that.
     """
     data, batch_size = Spectrum.of(rows), options["batch_size"]
-    gain, ceiling = _KINDS[options["hidden"]]
-    lead = 2.5 if options["hidden"] == "linear" else 5  # no threshold damps a linear unit's swings
+    kind = kind_of(options["hidden"])
+    gain, ceiling = kind.rate_gain, kind.largest_rate
+    lead = 5 if kind.rectified or kind.states else 2.5  # nothing damps other units' swings
     two_sided = data.top > max(3, lead * data.third) and options["method"] == "pcd"
     n_replicas = options["n_replicas"] or (_REPLICAS if two_sided else 1)
 
@@ -89,7 +88,7 @@ def default_schedule(rows: Bits, options: dict[str, Any]) -> dict[str, Any]:
     # The gradient's precision, relative to 100 rows against 100 chains.
     precision = min(2 / (100 / batch_size + 100 / options["n_chains"]), 1)
     top, third = data.top, data.third
-    if options["hidden"] == "bernoulli" and not two_sided:  # wide features saturate these units
+    if kind.states and not two_sided:  # wide features saturate these units
         top, third = (min(variance, math.sqrt(variance)) for variance in (top, third))
     needed = gain * max(_ENOUGH * haste / third, _LEAST * precision / top)
     stiffness = top + (data.squared_centre if options["gradient"] == "plain" else 0)

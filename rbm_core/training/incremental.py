@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from .._util.arrays import Bits
+from .._util.progress import Pacer, progress_bar
 from ..backends import get_backend
-from ..binary import Bits, column_means
 from ..model import RBM
-from ..progress import Pacer, progress_bar
+from ..table import LabelledData, column_means
 from .api import choose_settings
-from .learner import Learner
+from .learner import Learner, named_parameters
 
 _RECENT_ROWS = 500
 
@@ -44,7 +45,8 @@ def learn_more(stream: Stream | None, rows: Bits, device: str = "cpu", **given: 
     batch_size = min(given.get("batch_size") or 100, len(rows))
     given |= {"epochs": None, "batch_size": batch_size}
     settings = choose_settings(recent, **given)
-    if given.get("penalty") is None:  # chosen for the recent rows, but all of them count
+    if given.get("penalty") is None and not callable(settings.penalty):
+        # It was chosen for the recent rows, but all of them count.
         penalty = settings.penalty * math.sqrt(len(recent) / n_seen)
         settings = dataclasses.replace(settings, penalty=penalty)
     # A new seed gives each pass random numbers of its own.
@@ -53,7 +55,7 @@ def learn_more(stream: Stream | None, rows: Bits, device: str = "cpu", **given: 
         settings, epochs=1, batch_size=batch_size, decay_start=1.0, seed=seed
     )
     backend = get_backend(device)
-    learner = Learner(backend, rows, means, [settings])
+    learner = Learner(backend, LabelledData(rows), means, [settings])
     if stream is not None:
         model, state = stream.model, learner.state()
         if (model.n_hidden, model.hidden) != (settings.n_hidden, settings.hidden):
@@ -61,11 +63,11 @@ def learn_more(stream: Stream | None, rows: Bits, device: str = "cpu", **given: 
         start = recent if stream.chains is None else stream.chains
         visible = np.resize(start, state["visible"].shape)
         inputs = model.hidden_input(visible[0]) - model.thresholds
-        parameters = {"weights": model.weights, "fields": model.fields, "biases": -model.thresholds}
+        parameters = named_parameters(model.weights, model.fields, model.hidden_layer)
         learner.restore(state | parameters | {"visible": visible, "inputs": inputs})
     with progress_bar(False, learner.n_updates, "Training") as bar:
-        pacer = Pacer(backend.repeater(learner.update), bar)
+        pacer = Pacer(backend.repeater(learner.update, learner.replay), bar)
         while learner.n_done < learner.n_updates:
             learner.advance(pacer)
     model = learner.model(0, {"data_mean": means, "n_rows": n_seen})
-    return Stream(model, recent, backend.to_host(learner.chains.visible)[0], n_calls)
+    return Stream(model, recent, backend.to_host(learner.chains.states.visible)[0], n_calls)

@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import proxies
-from ..backends import Parameters
-from ..binary import Bits
+from .._util.arrays import Array, Bits
+from ..backends.protocol import Machine, States
+from ..likelihood.pseudo import mean_log_conditional
 from ..model import RBM
-from ..pseudolikelihood import mean_log_conditional
 from .learner import Learner
 
 _PROBE_ROWS = 500
@@ -27,15 +26,14 @@ class Probe:
         sites = random.integers(n_visible, size=(_PROBE_ROWS, np.clip(n_visible // 32, 4, 24)))
         signs = 2.0 * np.take_along_axis(chosen, sites, axis=1) - 1
         self.independent = float(-np.logaddexp(0, -signs * learner.base_fields[sites]).mean())
-        self._visible = backend.to_device(chosen[None], np.uint8)
+        inputs = backend.zeros((1, _PROBE_ROWS, learner.settings[0].n_hidden))
+        self._states = States(backend.to_device(chosen[None], np.uint8), inputs)
         self._sites = backend.to_device(sites, np.int64)
-        self._inputs = backend.zeros((1, _PROBE_ROWS, learner.settings[0].n_hidden))
 
-    def score(self, machine: Parameters) -> float:
+    def score(self, machine: Machine) -> float:
         """Return the estimate for one machine."""
-        self._backend.hidden_inputs(machine, self._visible, self._inputs)
-        state = self._backend, machine, self._visible, self._inputs, self._sites
-        return float(mean_log_conditional(*state).mean())
+        self._backend.hidden_inputs(machine, *self._states)
+        return float(mean_log_conditional(self._backend, machine, self._states, self._sites).mean())
 
 
 class Monitor:
@@ -76,20 +74,20 @@ class Monitor:
     def _measure(self) -> dict[str, Any]:
         learner, k = self._learner, self._k
         learner.check_weights()
-        weights, fields, biases = (array[k : k + 1] for array in learner.machine[:3])
-        machine = Parameters(weights, fields, biases, learner.machine.hidden)
-        on_host = learner.backend.peek(weights)[0]
+        weights, *layers = learner.machine
+        machine = Machine(weights[k : k + 1], *(one.map(lambda p: p[k : k + 1]) for one in layers))
+        on_host = learner.backend.peek(machine.weights)[0]
         row: dict[str, Any] = {
             "p_hat": proxies.weight_sparsity(on_host),
             "W2": proxies.weight_strength(on_host),
             **{name: probe.score(machine) for name, probe in self._probes.items()},
         }
-        if learner.chains.n_replicas > 1:
-            row["betas"] = learner.chains.ladder()[k].tolist()
+        if learner.exchange.n_replicas > 1:
+            row["betas"] = learner.exchange.ladder()[k].tolist()
             row["swap_rates"] = learner.swap_rates[k].tolist()
         return row
 
-    def history(self) -> dict[str, NDArray[Any]]:
+    def history(self) -> dict[str, Array]:
         """Return the records as arrays."""
         return {name: np.array(values) for name, values in self._columns.items()}
 

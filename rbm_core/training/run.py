@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from numpy.typing import NDArray
-
+from .._util.arrays import Array
+from .._util.progress import Pacer, progress_bar
+from .._util.storage import PathLike
 from ..backends import get_backend
-from ..binary import BinaryData, Bits, column_means
 from ..model import RBM
-from ..progress import Pacer, progress_bar
-from ..storage import PathLike
+from ..table import LabelledData
 from .checkpoint import Checkpoint, fingerprint
 from .learner import Learner
 from .monitor import Monitor
@@ -39,40 +38,32 @@ class TrainingRun:
     """
 
     model: RBM
-    history: dict[str, NDArray[Any]] = dataclasses.field(repr=False)
+    history: dict[str, Array] = dataclasses.field(repr=False)
     snapshots: dict[int, RBM] = dataclasses.field(repr=False)
     settings: Settings
 
 
-def _describe(data: BinaryData, means: NDArray[Any], settings: Settings) -> dict[str, Any]:
-    return {
-        "data_mean": means,
-        "n_rows": len(data.rows),
-        "image_shape": data.image_shape and list(data.image_shape),
-        "threshold": data.threshold,
-        "coding": data.coding,
-        "columns": data.columns,
-        "provenance": {"version": _version("rbm-core"), "settings": dataclasses.asdict(settings)},
-    }
-
-
 def _identity(
-    rows: Bits, validation: Bits | None, settings: Sequence[Settings], snapshots: list[int]
+    data: LabelledData,
+    validation: LabelledData | None,
+    settings: Sequence[Settings],
+    snapshots: list[int],
 ) -> dict[str, Any]:
     """Return what a checkpoint must share with the run that takes it up."""
-    each = {name: [getattr(one, name) for one in settings] for name in vars(settings[0])}
+    records = [one.record(data.values.shape[1]) for one in settings]
+    each = {name: [record[name] for record in records] for name in records[0]}
     return {
-        "the data": fingerprint(rows),
-        "the validation data": None if validation is None else fingerprint(validation),
+        "the data": fingerprint(data),
+        "the validation data": validation and fingerprint(validation),
         "snapshots": snapshots,
         **{name: values[0] if len(values) == 1 else values for name, values in each.items()},
     }
 
 
 def fit(
-    data: BinaryData,
+    data: LabelledData,
     settings: Sequence[Settings],
-    validation: Bits | None = None,
+    validation: LabelledData | None = None,
     snapshots: Iterable[int] = (),
     checkpoint: PathLike | None = None,
     device: str = "cpu",
@@ -82,7 +73,7 @@ def fit(
 
     Their settings may differ only in the seed, the learning rates and the penalty.
     """
-    backend, rows, epochs = get_backend(device), data.rows, settings[0].epochs
+    backend, epochs = get_backend(device), settings[0].epochs
     for name in vars(settings[0]).keys() - PER_MACHINE:
         if len({getattr(one, name) for one in settings}) > 1:
             raise ValueError(f"Machines that train side by side must have the same {name}.")
@@ -91,15 +82,16 @@ def fit(
         raise ValueError(f"snapshots must be whole epochs from 0 to {epochs}, not {wanted}.")
     file = saved = None
     if checkpoint is not None:
-        file = Checkpoint(checkpoint, _identity(rows, validation, settings, wanted))
+        file = Checkpoint(checkpoint, _identity(data, validation, settings, wanted))
         saved = file.load()
 
-    means = column_means(rows)
-    learner = Learner(backend, rows, means, settings)
-    monitors = [
-        Monitor(learner, k, rows, validation, wanted, _describe(data, means, one))
-        for k, one in enumerate(settings)
-    ]
+    means, monitors = data.means(), []
+    learner = Learner(backend, data, means, settings)
+    probed = data.unweighted(), None if validation is None else validation.unweighted()
+    for k, one in enumerate(settings):
+        origin = {"version": _version("rbm-core"), "settings": one.record(len(means))}
+        known = {"data_mean": means, "n_rows": len(data.values), **data.coding}
+        monitors.append(Monitor(learner, k, *probed, wanted, known | {"provenance": origin}))
     if saved is None:
         for monitor in monitors:
             monitor.finish_epoch(0)
@@ -113,7 +105,7 @@ def fit(
 
     total, done = learner.n_updates, learner.n_done
     with progress_bar(progress, total, "Training", initial=done, unit=" updates") as bar:
-        pacer = Pacer(backend.repeater(learner.update), bar)
+        pacer = Pacer(backend.repeater(learner.update, learner.replay), bar)
         while learner.n_done < total:
             if file:
                 file.save(content)

@@ -5,8 +5,13 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from rbm_core.backends import Parameters, Path, Rule, cpu, cpu_launch
+from rbm_core.backends import get_backend
+from rbm_core.backends.cpu import launch
+from rbm_core.backends.protocol import Machine, Path, Schedule, States
+from rbm_core.layers import KINDS, VISIBLE
+from rbm_core.training import rule
 
+cpu = get_backend("cpu")
 SIZES = st.one_of(st.integers(1, 70), st.integers(1, 530))
 DENSITIES = st.sampled_from([0, 0.02, 0.2, 0.55, 0.97, 1])
 DTYPES = st.sampled_from([np.float32, np.float64])
@@ -16,7 +21,7 @@ PARTS = st.sampled_from([1, 2, 3, 8, 64])
 def in_parts(n_parts, primitive, *arguments):
     """Cut the work as for so many threads, however many there are."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cpu_launch, "count_parts", lambda cycles: n_parts)
+        patch.setattr(launch, "count_parts", lambda cycles: n_parts)
         primitive(*arguments)
 
 
@@ -29,9 +34,17 @@ def random_bits(rows, columns, density, seed=1):
     return (np.random.default_rng(seed).random((2, rows, columns)) < density).astype(np.uint8)
 
 
-def two_machines(n_visible, n_hidden, dtype=np.float32, kind="linear"):
+def machines(weights, fields, biases, kind):
+    return Machine(weights, VISIBLE(fields), KINDS[kind](biases))
+
+
+def parameters(machine):
+    return machine.weights, machine.visible.bias, machine.hidden.bias
+
+
+def two_machines(n_visible, n_hidden, dtype=np.float32):
     shapes = (n_visible, n_hidden), (1, n_visible), (1, n_hidden)
-    return Parameters(*whole_numbers(*shapes, dtype=dtype), kind)
+    return machines(*whole_numbers(*shapes, dtype=dtype), "linear")
 
 
 @settings(max_examples=120)
@@ -42,7 +55,7 @@ def test_hidden_product(rows, n_visible, n_hidden, density, dtype, n_parts):
     bits, machine = random_bits(rows, n_visible, density), two_machines(n_visible, n_hidden, dtype)
     out = np.full((2, rows, n_hidden), np.nan, dtype)
     in_parts(n_parts, cpu.hidden_inputs, machine, bits, out)
-    np.testing.assert_array_equal(out, machine.biases + bits @ machine.weights)
+    np.testing.assert_array_equal(out, machine.hidden.bias + bits @ machine.weights)
 
 
 @settings(max_examples=80)
@@ -54,7 +67,9 @@ def test_visible_product(rows, n_visible, n_hidden, dtype, n_parts):
     (hidden,) = whole_numbers((rows, n_hidden), dtype=dtype)
     out = np.full((2, rows, n_visible), np.nan, dtype)
     in_parts(n_parts, cpu.visible_inputs, machine, hidden, out)
-    np.testing.assert_array_equal(out, machine.fields + hidden @ machine.weights.swapaxes(1, 2))
+    np.testing.assert_array_equal(
+        out, machine.visible.bias + hidden @ machine.weights.swapaxes(1, 2)
+    )
 
 
 @settings(max_examples=60)
@@ -62,20 +77,21 @@ def test_visible_product(rows, n_visible, n_hidden, dtype, n_parts):
 def test_visible_draws_follow_the_sign_of_large_inputs(
     rows, n_visible, n_hidden, density, kind, n_parts
 ):
-    weights, fields, biases, _ = two_machines(n_visible, n_hidden)
-    machine = Parameters(64 * weights, 64 * fields + 32, biases, kind)
+    weights, fields, biases = parameters(two_machines(n_visible, n_hidden))
+    machine = machines(64 * weights, 64 * fields + 32, biases, kind)
     hidden = random_bits(rows, n_hidden, density).astype(np.float32)
-    path = Path(machine.fields, biases, np.ones((2, 1, 1), np.float32))
-    out, clock = np.full((2, rows, n_visible), 9, np.uint8), np.zeros(1, np.int64)
-    in_parts(n_parts, cpu.draw_visible, machine, hidden, path, np.uint64([1, 2]), clock, out)
-    np.testing.assert_array_equal(out, machine.fields + hidden @ machine.weights.swapaxes(1, 2) > 0)
+    path = Path(fields, biases, np.ones((2, 1, 1), np.float32), np.zeros(1, np.int64))
+    out = np.full((2, rows, n_visible), 9, np.uint8)
+    in_parts(n_parts, cpu.draw_visible, machine, hidden, path, np.uint64([1, 2]), out)
+    np.testing.assert_array_equal(
+        out, machine.visible.bias + hidden @ machine.weights.swapaxes(1, 2) > 0
+    )
 
 
-def updated(machine, batch, chains, rule, n_parts):
-    machine = Parameters(*(array.copy() for array in machine[:3]), machine.hidden)
-    scratch = cpu.update_scratch(machine, batch[0].shape[1], chains[0].shape[1])
-    in_parts(n_parts, cpu.update, machine, batch, chains, rule, np.zeros(1, np.int64), scratch)
-    return machine[:3]
+def updated(machine, batch, chains, schedule, n_parts):
+    machine = machines(*(array.copy() for array in parameters(machine)), "linear")
+    in_parts(n_parts, cpu.fused_update(machine, batch, chains, schedule))
+    return parameters(machine)
 
 
 @settings(max_examples=80)
@@ -88,24 +104,13 @@ def test_update(n_batch, n_chains, n_visible, n_hidden, density, centred, penalt
     visible = random_bits(n_batch, n_visible, density), random_bits(n_chains, n_visible, density, 2)
     centre = np.random.default_rng(3).random(n_visible, np.float32) * centred
     rates, penalties = np.float32([[0.5], [0.25]]), np.float32([[penalty, 2], [penalty, 1]])
-    rule, states = Rule(rates, penalties, centre, centred), list(zip(visible, inputs, strict=True))
-    results = updated(machine, *states, rule, n_parts)
-
-    def difference(term):
-        data, chains = (term(v * 1.0, h * 1.0) / v.shape[1] for v, h in states)
-        return rates[..., None] * (data - chains)
-
-    w = machine.weights.astype(float)
-    sizes = np.abs(w).sum(axis=1, keepdims=True) ** (penalties[:, 1:, None] - 1)
-    step = difference(lambda v, h: (v - centre).swapaxes(1, 2) @ h)
-    step -= rates[..., None] * penalty * sizes * np.sign(w)
-    fields = machine.fields + difference(lambda v, h: v.sum(axis=1, keepdims=True))
-    biases = machine.biases + difference(lambda v, h: h.sum(axis=1, keepdims=True))
-    biases -= (centre @ step)[:, None]
-    for result, expected in zip(results, (w + step, fields, biases), strict=True):
+    arguments = *map(States, visible, inputs), Schedule(rates, penalties, centre, np.zeros(1, int))
+    results, alone = (updated(machine, *arguments, parts) for parts in (n_parts, 1))
+    np.testing.assert_equal(results, alone)
+    own = [rule.sparsity_penalty(*each) for each in penalties]
+    rule.update(get_backend("numpy"), machine, *arguments, own)
+    for result, expected in zip(results, parameters(machine), strict=True):
         np.testing.assert_allclose(result, expected, atol=3e-5 * max(np.abs(expected).max(), 1))
-    for result, alone in zip(results, updated(machine, *states, rule, 1), strict=True):
-        np.testing.assert_array_equal(result, alone)
 
 
 @settings(max_examples=40)
@@ -113,17 +118,17 @@ def test_update(n_batch, n_chains, n_visible, n_hidden, density, centred, penalt
 @example(4, 300, 4200, 3, "relu")
 @example(2, 60, 333, 8, "bernoulli")
 def test_no_rounding_depends_on_the_threads(rows, n_visible, n_hidden, n_parts, kind):
-    weights, fields, biases, _ = two_machines(n_visible, n_hidden)
-    machine = Parameters(weights / 97, fields / 7, biases / 11, kind)
-    path = Path(fields / 3, biases / 3, np.full((2, 1, 1), 0.7, np.float32))
-    draw = path, np.uint64([1, 2]), np.zeros(1, np.int64)
+    weights, fields, biases = parameters(two_machines(n_visible, n_hidden))
+    machine = machines(weights / 97, fields / 7, biases / 11, kind)
+    path = Path(fields / 3, biases / 3, np.full((2, 1, 1), 0.7, np.float32), np.zeros(1, int))
+    draw = path, np.uint64([1, 2])
 
     def step(n_parts):
         visible, energies = random_bits(rows, n_visible, 0.5), np.empty((2, rows))
         inputs, hidden = np.empty((2, 2, rows, n_hidden), np.float32)
         in_parts(n_parts, cpu.hidden_inputs, machine, visible, inputs)
-        in_parts(n_parts, cpu.free_energy, machine, visible, inputs, path, draw[2], energies)
-        in_parts(n_parts, cpu.draw_hidden, kind, inputs, *draw, hidden)
+        in_parts(n_parts, cpu.free_energy, machine, States(visible, inputs), path, energies)
+        in_parts(n_parts, cpu.draw_hidden, machine.hidden, inputs, *draw, hidden)
         in_parts(n_parts, cpu.draw_visible, machine, hidden, *draw, visible)
         return inputs, energies, hidden, visible
 

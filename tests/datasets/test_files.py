@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rbm_core import memory
-from rbm_core.binary import as_binary
 from rbm_core.datasets import _values, read
+from rbm_core.encoding import as_binary
 
 BITS = (np.random.default_rng(0).random((12, 5)) < 0.4).astype(int)
 NAMES = list("abcde")
@@ -58,7 +58,7 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_text_as_people_save_it(tmp_path, spelling):
     data = read(text_file(tmp_path, SPELLINGS[spelling], "DATA.CSV"))
-    np.testing.assert_array_equal(as_binary(data).rows, BITS)
+    np.testing.assert_array_equal(as_binary(data).values, BITS)
 
 
 @given(st.integers(3, 30), st.integers(1, 8), st.sampled_from(",;\t"), st.booleans(), st.booleans())
@@ -214,8 +214,8 @@ WRITERS = {
 def test_binary_formats_whole_transposed_and_truncated(tmp_path, name):
     WRITERS[name](tmp_path / name)
     path = (tmp_path / name).rename(tmp_path / name.upper())
-    np.testing.assert_array_equal(as_binary(read(path)).rows, BITS)
-    np.testing.assert_array_equal(as_binary(read(path, transpose=True)).rows, BITS.T)
+    np.testing.assert_array_equal(as_binary(read(path)).values, BITS)
+    np.testing.assert_array_equal(as_binary(read(path, transpose=True)).values, BITS.T)
     for size in (0, 3, path.stat().st_size * 3 // 5):
         cut = text_file(tmp_path, path.read_bytes()[:size], f"cut-{name}")
         with pytest.raises(ValueError, match="truncated"):
@@ -289,7 +289,7 @@ def test_text_too_large_for_memory_is_refused(tmp_path, monkeypatch, name):
 
 def test_frames_with_nullable_and_mixed_columns():
     frame = FRAME.astype({"a": "boolean", "b": "Int64", "c": bool})
-    np.testing.assert_array_equal(as_binary(frame).rows, BITS)
+    np.testing.assert_array_equal(as_binary(frame).values, BITS)
     frame.loc[3, "b"] = pd.NA
     with pytest.raises(ValueError, match=r"row 3, column 1.*'b'.*missing"):
         as_binary(frame)

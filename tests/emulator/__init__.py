@@ -3,13 +3,16 @@
 import contextlib
 import sys
 
+from rbm_core.backends import gpu
+
 from . import cupy
 
-_OURS = [f"rbm_core.backends.gpu.{name}" for name in ("graphs", "launch", "primitives")]
+_OURS = [f"rbm_core.backends.gpu.{name}" for name in ("graphs", "launch", "backend")]
 _emulated = {"cupy": cupy}
 
 
 def _swap(incoming):
+    vars(gpu).pop("graphs", None)  # or `from . import graphs` would find the other copy
     outgoing = {name: sys.modules.pop(name) for name in ["cupy", *_OURS] if name in sys.modules}
     sys.modules.update(incoming)
     return outgoing

@@ -115,22 +115,17 @@ def _unwrap(value):
     if isinstance(value, np.ndarray):
         raise TypeError("Unsupported type <class 'numpy.ndarray'>")
     if isinstance(value, tuple | list):
-        return type(value)(map(_unwrap, value))
+        return (list if isinstance(value, list) else tuple)(map(_unwrap, value))
     return value._host if isinstance(value, ndarray) else value
 
 
 def _allocating(function):
     def apply(*values, **options):
         _outside_capture("Allocating")
-        return ndarray(np.array(function(*_unwrap(values), **options), order="C"))
-
-    return apply
-
-
-def _in_place(function):
-    def apply(self, other):
-        _queue(functools.partial(function, self._host, _unwrap(other)))
-        return self
+        result = function(*_unwrap(values), **{k: _unwrap(v) for k, v in options.items()})
+        if isinstance(result, tuple):
+            return tuple(ndarray(np.array(part, order="C")) for part in result)
+        return ndarray(np.array(result, order="C"))
 
     return apply
 
@@ -139,8 +134,17 @@ def _is_basic(index):
     return not any(isinstance(part, ndarray | list) for part in index)
 
 
-class ndarray:
-    __array_ufunc__ = None
+class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
+    __hash__ = None
+
+    def __array_ufunc__(self, ufunc, method, *values, out=None, **options):
+        if out is None:
+            return _allocating(getattr(ufunc, method))(*values, **options)
+        _queue(functools.partial(ufunc, *_unwrap(values), out=_unwrap(out), **options))
+        return out[0]
+
+    def __array_function__(self, function, _types, values, options):
+        return _allocating(function)(*values, **options)
 
     def __init__(self, host):
         self._host = host
@@ -160,6 +164,12 @@ class ndarray:
     def __bool__(self):
         return bool(asnumpy(self))
 
+    def __int__(self):
+        return int(asnumpy(self))
+
+    def __float__(self):
+        return float(asnumpy(self))
+
     def __getitem__(self, index):
         index = index if isinstance(index, tuple) else (index,)
         if not _is_basic(index):
@@ -171,23 +181,28 @@ class ndarray:
             _outside_capture("Allocating")
         _queue(functools.partial(operator.setitem, *_unwrap((self, index, value))))
 
-    def view(self, dtype):
-        return ndarray(self._host.view(dtype))
-
     @property
     def T(self):
         return ndarray(self._host.T)
 
 
-for _name in ("min", "max", "sum", "take", "any", "copy"):
-    setattr(ndarray, _name, _allocating(getattr(np.ndarray, _name)))
-for _name in ("and", "invert", "ne", "gt", "rsub"):
-    setattr(ndarray, f"__{_name}__", _allocating(getattr(np.ndarray, f"__{_name}__")))
-for _name in ("iadd", "isub", "iand", "ior"):
-    setattr(ndarray, f"__{_name}__", _in_place(getattr(operator, _name)))
+def _viewing(name):
+    return lambda self, *values: ndarray(getattr(self._host, name)(*values))
 
-zeros, arange, multiply = map(_allocating, (np.zeros, np.arange, np.multiply))
+
+for _name in ("view", "reshape", "swapaxes"):
+    setattr(ndarray, _name, _viewing(_name))
+for _name in "min max sum mean var take any all copy astype repeat argmax cumsum clip".split():  # noqa: SIM905
+    setattr(ndarray, _name, _allocating(getattr(np.ndarray, _name)))
+
 empty = _allocating(lambda shape, dtype: np.full(shape, np.nan, dtype))
+
+
+def __getattr__(name):
+    """CuPy has NumPy's functions, which here allocate their result."""
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return _allocating(getattr(np, name))
 
 
 def array(host, blocking):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import rbm_core as rc
-from rbm_core import storage
+from rbm_core._util import storage
 from rbm_core.paper import Lab, equilibrium, mnist, small_machines
 from rbm_core.paper import lab as lab_module
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import rbm_core as rc
 from rbm_core import sweeps
 from rbm_core.app.cli import main
-from rbm_core.binary import as_binary
+from rbm_core.encoding import as_binary
 from rbm_core.sweeps import runner
 from rbm_core.sweeps.cache import Cache
 from rbm_core.sweeps.code import code_digest

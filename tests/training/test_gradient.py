@@ -4,6 +4,7 @@ import pytest
 
 import rbm_core as rc
 from rbm_core.backends import get_backend
+from rbm_core.encoding import as_binary
 from rbm_core.training.learner import Learner
 
 
@@ -11,7 +12,7 @@ def learner_at(rbm, data, device, **options):
     """A learner whose parameters are those of `rbm`, with its first epoch planned."""
     options = {"epochs": 1, "batch_size": len(data), "decay_start": 1} | options
     settings = rc.train(data, rbm.n_hidden, hidden=rbm.hidden, **options | {"epochs": 0}).settings
-    learner = Learner(get_backend(device), data, data.mean(axis=0), [settings])
+    learner = Learner(get_backend(device), as_binary(data), data.mean(axis=0), [settings])
     learner._plan(0)
     reset(learner, rbm)
     return learner
@@ -19,9 +20,10 @@ def learner_at(rbm, data, device, **options):
 
 def reset(learner, rbm):
     machine = learner.machine
-    for buffer, values in zip(machine[:3], (rbm.weights, rbm.fields, -rbm.thresholds), strict=True):
+    buffers = machine.weights, machine.visible.bias, machine.hidden.bias
+    for buffer, values in zip(buffers, (rbm.weights, rbm.fields, -rbm.thresholds), strict=True):
         buffer[0] = learner.backend.to_device(values)
-    learner.backend.hidden_inputs(machine, learner.chains.visible, learner.chains.inputs)
+    learner.backend.hidden_inputs(machine, *learner.chains.states)
 
 
 def flat(rbm):
@@ -63,12 +65,12 @@ def test_mean_gradient_is_the_enumerated_one(device, hidden, n_replicas):
 @pytest.mark.parametrize("gradient", ["plain", "centred"])
 @pytest.mark.parametrize(("penalty", "x"), [(0, 2), (0.3, 1), (0.03, 2), (0.003, 3)])
 @pytest.mark.parametrize(("shape", "density"), [((6, 4), 0.5), ((150, 243), 0.1)])
-def test_one_update_follows_the_formula(device, shape, density, penalty, x, gradient, method):
+def test_one_update_follows_the_formula(any_device, shape, density, penalty, x, gradient, method):
     rbm = exact.small_machine("relu", *shape, scale=0.1, dtype=np.float32)
     rbm = rbm.replace(fields=rbm.fields - 3)
     data = (np.random.default_rng(1).random((21, shape[0])) < density).astype(np.uint8)
     options = {"penalty": penalty, "penalty_exponent": x, "gradient": gradient, "method": method}
-    learner = learner_at(rbm, data, n_chains=13, learning_rate=0.01, **options, device=device)
+    learner = learner_at(rbm, data, n_chains=13, learning_rate=0.01, **options, device=any_device)
     learner.update()
 
     centre = data.mean(axis=0) * (gradient == "centred")

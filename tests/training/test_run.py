@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import rbm_core as rc
-from rbm_core import storage
-from rbm_core.binary import as_binary
+from rbm_core._util import storage
+from rbm_core.encoding import as_binary
 from rbm_core.training import checkpoint, fit
 from rbm_core.training.learner import Learner
 
@@ -169,7 +169,7 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, optio
     update = Learner.update
 
     def interrupted(self):
-        if self._clock[0] == stop:
+        if self.schedule.clock[0] == stop:
             self.chains.step()  # in the middle of an update
             raise KeyboardInterrupt
         update(self)

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     import numpy as np
 
     import rbm_core as rc
-    from rbm_core.storage import replacing
+    from rbm_core._util.storage import replacing
 
     rbm = rc.load(args.model)
     chains = args.count, args.steps, args.replicas, args.seed

@@ -42,9 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(flag, dest=name, type=kind, metavar=placeholder, help=text)
     group.add_argument(
         "--hidden",
-        choices=["relu", "bernoulli", "linear"],
-        default="relu",
-        help="the kind of hidden unit (default: relu)",
+        metavar="KIND",
+        help="the kind of hidden unit: relu (the default), bernoulli or linear",
     )
     group.add_argument(
         "--validation", type=Path, metavar="FILE", help="held-out data, read as DATA is"
@@ -73,20 +72,19 @@ def run(args: argparse.Namespace) -> None:
     data = files.read_data(args, args.data)
     validation = args.validation and files.read_data(args, args.validation)
 
-    from rbm_core.binary import as_binary, as_columns, column_means
     from rbm_core.diagnosis import relative_loss
+    from rbm_core.encoding import Encoder, as_binary
     from rbm_core.training import DivergenceError, api, fit
 
     binary = as_binary(data, args.threshold)
-    n_rows, n_visible = binary.rows.shape
-    layout = n_visible, args.threshold, binary.columns
-    held_out = as_columns(validation, *layout) if validation else None
-    chosen = {name: getattr(args, name) for _, name, *_ in _OPTIONS[1:]}
+    n_rows, n_visible = binary.values.shape
+    held_out = validation and Encoder.of(n_visible, binary.coding).encode(validation)
+    chosen = {name: getattr(args, name) for _, name, *_ in _OPTIONS[1:]} | {"hidden": args.hidden}
     given = {name: value for name, value in chosen.items() if value is not None}
-    settings = api.choose_settings(binary.rows, hidden=args.hidden, seed=args.seed, **given)
+    settings = api.choose_settings(binary.unweighted(), seed=args.seed, **given)
     if args.samples is None:
         _check_orientation(args.data, data.values.shape)
-    ones = column_means(binary.rows).mean()
+    ones = binary.means().mean()
     if ones in (0, 1):
         cause = "" if args.threshold is None else f" at --threshold {args.threshold:g}"
         raise CommandError(f"Every value of {args.data} is {ones:g}{cause}: nothing to learn.")
@@ -113,7 +111,7 @@ def run(args: argparse.Namespace) -> None:
     trained.model.save(output)
     checkpoint.unlink(missing_ok=True)
     print(f"Wrote {output}")
-    for name, rows in {"training": binary.rows, "validation": held_out}.items():
+    for name, rows in {"training": binary, "validation": held_out}.items():
         if rows is not None:
             loss = relative_loss(trained.model, rows)
             print(f"Loss on the {name} data, where independent units have 1: {loss}")

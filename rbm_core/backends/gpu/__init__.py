@@ -1,4 +1,4 @@
-"""The CuPy back end. `primitives` is its face; `source` and `translate` work without CuPy."""
+"""The CuPy back end. `backend` is its face; `source` and `translate` work without CuPy."""
 
 
 def require_gpu() -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from .source import MODULES, OPTIONS, Module, Parameter, Shape, signatures, source
+from .source import OPTIONS, Module, Parameter, Shape, signatures, source
 
 # `Array` of common.cuh. CuPy passes a NumPy array of one element by value.
 _VIEW = np.dtype(
@@ -16,8 +16,6 @@ _VIEW = np.dtype(
 
 @functools.cache
 def _kernel(module: Module, name: str) -> Any:
-    if module not in MODULES:
-        raise TypeError(f"The GPU has no {module.real} version of {name}.")
     return cupy.RawModule(code=source(module), options=OPTIONS).get_function(name)
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import HIDDEN_STREAM, SWAP_STREAM, VISIBLE_STREAM
+from ..protocol import HIDDEN_STREAM, SWAP_STREAM, VISIBLE_STREAM, Compiled
 from .translate import C_TYPES, scalar_source
 
 OPTIONS = ("--std=c++17",)
@@ -38,34 +38,18 @@ SHALLOW = Tiling(32, 32, 4, 2)
 
 
 class Module(NamedTuple):
-    """A file of ``kernels/``, compiled for one precision and one tiling."""
+    """A file of ``kernels/``, compiled for one kind of unit, one precision and one tiling."""
 
     name: str
+    unit: Compiled | None = None
     real: str = "float32"
     tiling: Tiling = FINE
-
-
-MODULES = (
-    Module("products"),
-    Module("products", tiling=COARSE),
-    Module("products", "float64"),
-    Module("units"),
-    Module("units", "float64"),
-    Module("learning", tiling=SHALLOW),
-    Module("swaps"),
-    Module("sparse", "float64"),
-)
 
 
 def _read(name: str) -> str:
     # Headers are pasted in: the code is then whole, and CuPy's cache sees a change in any of it.
     text = (_FOLDER / name).read_text(encoding="utf-8")
     return re.sub(r'#include "(.+)"', lambda match: _read(match[1]), text)
-
-
-@functools.cache
-def _preamble() -> str:
-    return _read("common.cuh") + scalar_source() + _read("rows.cuh")
 
 
 def source(module: Module) -> str:
@@ -76,7 +60,8 @@ def source(module: Module) -> str:
     numbers |= {"SWAP_STREAM": SWAP_STREAM}
     lines = [f"#define {name} {value}\n" for name, value in numbers.items()]
     lines.append(f"using Real = {C_TYPES[module.real]};\n")
-    return "".join([*lines, _preamble(), _read(f"{module.name}.cu")])
+    lines += [_read("common.cuh"), scalar_source(module.unit), _read("rows.cuh")]
+    return "".join([*lines, _read(f"{module.name}.cu")])
 
 
 class Parameter(NamedTuple):

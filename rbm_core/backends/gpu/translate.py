@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import scalar
-from ..units import UNITS
+from ..cpu import scalar
+from ..protocol import Compiled
 
-KINDS = {name: number for number, name in enumerate(UNITS)}
 C_TYPES = {
     "float32": "float",
     "float64": "double",
@@ -42,11 +41,11 @@ def _literal(value: Any) -> str:
     return f"{value}ull" if value >= 2**63 else str(value)
 
 
-def _template(name: str, arguments: list[str], lines: list[str], leading: str = "") -> str:
+def _template(name: str, arguments: list[str], lines: list[str]) -> str:
     types = ", ".join(f"class T_{argument}" for argument in arguments)
     listed = ", ".join(f"T_{argument} {argument}" for argument in arguments)
     body = "".join(f"  {line}\n" for line in lines)
-    return f"template <{types}>\nINLINE auto {name}({leading}{listed}) {{\n{body}}}\n"
+    return f"template <{types}>\nINLINE auto {name}({listed}) {{\n{body}}}\n"
 
 
 class _Function:
@@ -129,19 +128,15 @@ def _constants(real: Any) -> str:
     return f"struct {name} {{\n{members}}};\nINLINE {name} constants({kind}) {{ return {{}}; }}\n"
 
 
-def scalar_source() -> str:
-    """Return namespace ``scalar``: the generator, and ``unit_mean(kind, x)`` and its like."""
+def scalar_source(unit: Compiled | None) -> str:
+    """Return namespace ``scalar``: the generator, and ``unit_mean(x)`` and its like."""
     done: dict[Any, str] = {}
     for function in (scalar.random_key, scalar.uniform):
         translate(function, done)
     choices = []
-    for job in ("mean", "mode", "log_partition", "draw"):
+    for job in ("mean", "mode", "log_partition", "draw") if unit else ():
         arguments = ["x", "u"] if job == "draw" else ["x"]
-        calls = [
-            f"return {translate(getattr(UNITS[kind], job), done)}({', '.join(arguments)});"
-            for kind in KINDS
-        ]
-        lines = [f"if (kind == {number}) {call}" for number, call in enumerate(calls[:-1])]
-        choices.append(_template(f"unit_{job}", arguments, [*lines, calls[-1]], "int kind, "))
+        call = f"return {translate(getattr(unit, job), done)}({', '.join(arguments)});"
+        choices.append(_template(f"unit_{job}", arguments, [call]))
     parts = [_constants(np.float32), _constants(np.float64), *done.values(), *choices]
     return "namespace scalar {\n" + "".join(parts) + "}\n"

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...storage import PathLike
+from ..._util.storage import PathLike
 from ..lab import Lab
 from . import ensemble, machines, networks, phase
 from .rule import VERDICTS, Claim

@@ -16,7 +16,7 @@ from scipy import sparse
 
 import rbm_core as rc
 from rbm_core import sweeps
-from rbm_core.binary import as_binary
+from rbm_core.encoding import as_binary
 from rbm_core.training import checkpoint, fit
 from rbm_core.training.learner import Learner
 

@@ -9,14 +9,24 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rbm_core.backends import gpu, scalar
+from rbm_core import layers
+from rbm_core.backends import gpu
+from rbm_core.backends.cpu import scalar
 from rbm_core.backends.gpu import source, translate
 
 # CuPy adds these to ours.
 OPTIONS = (*source.OPTIONS, "-ftz=true", "--device-as-default-execution-space")
-each_module = pytest.mark.parametrize(
-    "module", source.MODULES, ids=lambda m: f"{m.name}-{m.real}-{m.tiling.rows}"
-)
+UNITS = [kind.compiled for kind in layers.KINDS.values() if kind.compiled]
+VISIBLE, REALS = layers.VISIBLE.compiled, ("float32", "float64")
+MODULES = [
+    *(source.Module("products", VISIBLE, real) for real in REALS),
+    source.Module("products", VISIBLE, tiling=source.COARSE),
+    *(source.Module("units", unit, real) for unit in UNITS for real in REALS),
+    *(source.Module("learning", unit, tiling=source.SHALLOW) for unit in UNITS),
+    source.Module("moves"),
+    source.Module("sparse", real="float64"),
+]
+each_module = pytest.mark.parametrize("module", MODULES, ids=lambda m: f"{m.name}-{m.real}")
 
 
 @functools.cache
@@ -59,7 +69,7 @@ def compiled(code, architecture="sm_90"):
 
 def test_every_file_is_in_a_module():
     files = Path(gpu.__file__).with_name("kernels").glob("*.cu")
-    assert {file.stem for file in files} == {module.name for module in source.MODULES}
+    assert {file.stem for file in files} == {module.name for module in MODULES}
 
 
 @each_module
@@ -86,9 +96,9 @@ def test_the_host_passes_what_the_compiler_expects(module):
 
 
 def test_float32_draws_and_means_never_widen():
-    kernels = compiled(source.source(source.Module("units")))[1]
+    kernels = compiled(source.source(source.Module("units", layers.ReLU.compiled)))[1]
     assert ".f64" in kernels["free_energy"]  # its sums do
-    assert ".f64" not in kernels["draw_hidden"] + kernels["moments"]
+    assert ".f64" not in kernels["draw_hidden"] + kernels["apply"]
 
 
 def with_a_branch(x):

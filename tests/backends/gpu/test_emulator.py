@@ -47,7 +47,7 @@ def test_a_step_may_neither_wait_nor_allocate(step):
     backend = get_backend("gpu")
     x = backend.zeros((1,))
     with pytest.raises(cupy.CUDARuntimeError, match="during a capture"):
-        backend.repeater(lambda: backend.together(lambda: step(x), lambda: None))(2)
+        backend.repeater(lambda: backend.together(lambda: step(x), lambda: None), True)(2)
     assert backend.to_host(x) == 0  # the capture was closed
 
 
@@ -56,7 +56,7 @@ def test_branches_that_share_a_buffer_are_caught():
     for cupy.BACKWARDS in (False, True):
         x, y = backend.zeros((1,)), backend.zeros((1,))
         jobs = lambda x=x: x.__iadd__(1), lambda x=x, y=y: y.__iadd__(x)
-        backend.repeater(lambda jobs=jobs: backend.together(*jobs))(2)
+        backend.repeater(lambda jobs=jobs: backend.together(*jobs), True)(2)
         results.append(backend.to_host(y)[0])
     assert results == [3, 2]
 

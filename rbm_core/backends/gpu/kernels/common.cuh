@@ -32,7 +32,7 @@ template <class T> using In = Array<const T>;
 template <class T> using Out = Array<T>;
 static_assert(sizeof(Array<float>) == 32, "launch.py packs this layout");
 
-// What the translated functions of scalar.py and units.py call. Mixed precisions do not compile.
+// What the translated functions of one number call. Mixed precisions do not compile.
 namespace scalar {
 
 INLINE float abs(float x) { return ::fabsf(x); }

@@ -1,4 +1,4 @@
-// A training update, as one matrix product.
+// The update of training/rule.py, as one matrix product.
 //
 // With a the centre and s a row's share of the rate (negative for the chains), a row of `states`
 // is (v - a, 1 - a.(v - a)) and a row of `means` is s (h, 1). The product of the first, transposed,
@@ -6,11 +6,6 @@
 // fields and the biases.
 
 #include "product.cuh"
-
-KERNEL(BLOCK) select_rows(In<uint8> data, In<int64> order, In<int64> clock, Out<uint8> out) {
-  const int k = blockIdx.y, r = blockIdx.x, source = order(k, phase(clock, order.rows), r);
-  for (int i = threadIdx.x; i < out.columns; i += BLOCK) out(k, r, i) = data(source, i);
-}
 
 INLINE float sign_of(float w) { return w > 0 ? 1.0f : w < 0 ? -1.0f : 0.0f; }
 
@@ -41,9 +36,9 @@ INLINE void find_pulls(In<float> weights, float strength, float exponent, In<flo
 }
 
 // The first blocks find the pulls. Each of the others fills one row of both factors.
-KERNEL(BLOCK) prepare_update(int kind, In<float> weights, Out<float> biases, In<uint8> batch,
+KERNEL(BLOCK) prepare_update(In<float> weights, Out<float> biases, In<uint8> batch,
                              In<float> batch_inputs, In<uint8> chains, In<float> chain_inputs,
-                             In<float> rates, In<float> penalties, In<float> centre, int centred,
+                             In<float> rates, In<float> penalties, In<float> centre,
                              In<int64> clock, Out<float> states, Out<float> means,
                              Out<float> pulls) {
   __shared__ float parts[2][BLOCK];
@@ -66,9 +61,9 @@ KERNEL(BLOCK) prepare_update(int kind, In<float> weights, Out<float> biases, In<
   }
   for (int j = t; j < weights.columns; j += BLOCK) {
     const float x = is_data ? batch_inputs(k, r, j) : chain_inputs(k, r, j);
-    means(k, row, j) = share * scalar::unit_mean(kind, x);
+    means(k, row, j) = share * scalar::unit_mean(x);
   }
-  if (centred) overlap = total_over(BLOCK, overlap, parts[0]);
+  overlap = total_over(BLOCK, overlap, parts[0]);
   if (t == 0) {
     states(k, row, weights.rows) = 1 - overlap;
     means(k, row, weights.columns) = share;

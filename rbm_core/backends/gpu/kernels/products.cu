@@ -15,11 +15,6 @@ KERNEL(THREADS) hidden_inputs(In<uint8> visible, In<Real> weights, In<Real> bias
   affine<ROWS>(visible, weights, biases, out, tile);
 }
 
-KERNEL(THREADS) mean_inputs(In<Real> means, In<Real> weights, In<Real> biases, Out<Real> out) {
-  __shared__ Tile tile;
-  affine<ROWS>(means, weights, biases, out, tile);
-}
-
 KERNEL(THREADS) visible_inputs(In<Real> hidden, In<Real> weights, In<Real> fields, Out<Real> out) {
   __shared__ Tile tile;
   affine<COLUMNS>(hidden, weights, fields, out, tile);
@@ -29,14 +24,14 @@ KERNEL(THREADS) visible_inputs(In<Real> hidden, In<Real> weights, In<Real> field
 constexpr int RESIDENT = sizeof(Real) == 4 ? 3 : 1;
 
 KERNEL(THREADS, RESIDENT) draw_visible(In<Real> hidden, In<Real> weights, In<Real> fields,
-                                       In<Real> base, In<float> betas, In<uint64> seeds,
-                                       In<int64> clock, Out<uint8> out) {
+                                       In<Real> base, In<float> betas, In<int64> clock,
+                                       In<uint64> seeds, Out<uint8> out) {
   __shared__ Tile tile;
   const int k = blockIdx.y;
   const Ladder ladder(betas, clock, out.rows);
   const Uniforms uniforms(seeds, clock, VISIBLE_STREAM, out.columns);
   multiply<COLUMNS, COLUMNS>(hidden, weights, tile, [&](int r, int i, Real sum) {
     const Real x = temper(ladder(r), fields(k, 0, i) + sum, base(k, 0, i));
-    out(k, r, i) = scalar::bernoulli_draw(x, uniforms(r, i)) > 0;
+    out(k, r, i) = scalar::unit_draw(x, uniforms(r, i)) > 0;
   });
 }

@@ -1,4 +1,4 @@
-// A step of descent over sparse weights. See Lines in cpu_sparse.py.
+// A step of descent over sparse weights. See Lines in cpu/sparse.py.
 //
 // Block (r, s) has strip s of a layer of state r, and keeps that strip's inputs in shared memory.
 // Run 2i of the weights holds the positive ones of line i, and run 2i + 1 the negative ones.

@@ -1,18 +1,19 @@
 // Functions of the hidden units' net inputs.
 
 // `out` may be `inputs`.
-KERNEL(BLOCK) moments(int kind, int is_mean, In<Real> inputs, Out<Real> out) {
+KERNEL(BLOCK) apply(int function, In<Real> inputs, Out<Real> out) {
   const int k = blockIdx.y, r = own_row();
   if (r >= out.rows) return;
   for (int j = threadIdx.x; j < out.columns; j += blockDim.x) {
     const Real x = inputs(k, r, j);
-    out(k, r, j) = is_mean ? scalar::unit_mean(kind, x) : scalar::unit_mode(kind, x);
+    out(k, r, j) = function == 0 ? scalar::unit_mean(x)
+                   : function == 1 ? scalar::unit_mode(x) : scalar::unit_log_partition(x);
   }
 }
 
 // A thread draws the two units that share a random word.
-KERNEL(BLOCK) draw_hidden(int kind, In<float> inputs, In<float> base, In<float> betas,
-                          In<uint64> seeds, In<int64> clock, Out<float> out) {
+KERNEL(BLOCK) draw_hidden(In<float> inputs, In<float> base, In<float> betas,
+                          In<int64> clock, In<uint64> seeds, Out<float> out) {
   const Uniforms uniforms(seeds, clock, HIDDEN_STREAM, out.columns);
   const int64 word = int64(blockIdx.x) * BLOCK + threadIdx.x;
   const int k = blockIdx.y, r = word / uniforms.words_a_row;
@@ -22,12 +23,12 @@ KERNEL(BLOCK) draw_hidden(int kind, In<float> inputs, In<float> base, In<float> 
   const float beta = Ladder(betas, clock, out.rows)(r);
   const float x = temper(beta, inputs(k, r, first), base(k, 0, first));
   const float y = temper(beta, inputs(k, r, second), base(k, 0, second));
-  out(k, r, first) = scalar::unit_draw(kind, x, uniforms(r, first));
-  if (second > first) out(k, r, second) = scalar::unit_draw(kind, y, uniforms(r, second));
+  out(k, r, first) = scalar::unit_draw(x, uniforms(r, first));
+  if (second > first) out(k, r, second) = scalar::unit_draw(y, uniforms(r, second));
 }
 
 // This lane's share of a row's tempered free energy. Terms are added in float64.
-INLINE double energy_share(int kind, In<uint8> visible, In<Real> inputs, In<Real> fields,
+INLINE double energy_share(In<uint8> visible, In<Real> inputs, In<Real> fields,
                            In<Real> base_fields, In<Real> base_inputs, In<float> betas,
                            In<int64> clock) {
   const int k = blockIdx.y, r = own_row();
@@ -36,7 +37,7 @@ INLINE double energy_share(int kind, In<uint8> visible, In<Real> inputs, In<Real
   double hidden = 0, model = 0, base = 0;
 #pragma unroll 2
   for (int j = threadIdx.x; j < inputs.columns; j += blockDim.x)
-    hidden += scalar::unit_log_partition(kind, temper(beta, inputs(k, r, j), base_inputs(k, 0, j)));
+    hidden += scalar::unit_log_partition(temper(beta, inputs(k, r, j), base_inputs(k, 0, j)));
 #pragma unroll 4
   for (int i = threadIdx.x; i < visible.columns; i += blockDim.x) {
     const Real v = visible(k, r, i);
@@ -46,41 +47,28 @@ INLINE double energy_share(int kind, In<uint8> visible, In<Real> inputs, In<Real
   return -(hidden + beta * model + (1.0 - beta) * base);
 }
 
-KERNEL(BLOCK) free_energy(int kind, In<uint8> visible, In<Real> inputs, In<Real> fields,
+KERNEL(BLOCK) free_energy(In<uint8> visible, In<Real> inputs, In<Real> fields,
                           In<Real> base_fields, In<Real> base_inputs, In<float> betas,
                           In<int64> clock, Out<double> out) {
   __shared__ double parts[BLOCK];
-  const double share =
-      energy_share(kind, visible, inputs, fields, base_fields, base_inputs, betas, clock);
-  const double total = total_over(blockDim.x, share, parts);
-  if (threadIdx.x == 0 && own_row() < inputs.rows) out(blockIdx.y, own_row()) = total;
-}
-
-KERNEL(BLOCK) log_ratio(int kind, In<uint8> visible, In<Real> inputs, In<Real> fields,
-                        In<Real> base_fields, In<Real> base_inputs, In<float> betas,
-                        In<Real> other_fields, In<Real> other_inputs, In<float> other_betas,
-                        In<int64> clock, Out<double> out) {
-  __shared__ double parts[BLOCK];
-  const double share =
-      energy_share(kind, visible, inputs, fields, base_fields, base_inputs, betas, clock) -
-      energy_share(kind, visible, inputs, fields, other_fields, other_inputs, other_betas, clock);
+  const double share = energy_share(visible, inputs, fields, base_fields, base_inputs, betas, clock);
   const double total = total_over(blockDim.x, share, parts);
   if (threadIdx.x == 0 && own_row() < inputs.rows) out(blockIdx.y, own_row()) = total;
 }
 
 // Here a row of lanes has one site of one state.
-KERNEL(BLOCK) flip_costs(int kind, In<uint8> visible, In<Real> inputs, In<Real> weights,
+KERNEL(BLOCK) flip_costs(In<uint8> visible, In<Real> inputs, In<Real> weights,
                          In<Real> fields, In<int64> sites, Out<double> out) {
   __shared__ double parts[BLOCK];
   const int k = blockIdx.y, r = own_row() / out.columns, s = own_row() % out.columns;
   double share = 0;
   if (r < out.rows) {
-    const int i = sites(sites.rows > 1 ? r : 0, s);
+    const int i = sites(r, s);
     const Real sign = visible(k, r, i) ? -1 : 1;
     if (threadIdx.x == 0) share = sign * fields(k, 0, i);
     for (int j = threadIdx.x; j < inputs.columns; j += blockDim.x) {
       const Real x = inputs(k, r, j), moved = x + sign * weights(k, i, j);
-      share += scalar::unit_log_partition(kind, moved) - scalar::unit_log_partition(kind, x);
+      share += scalar::unit_log_partition(moved) - scalar::unit_log_partition(x);
     }
   }
   const double total = total_over(blockDim.x, share, parts);

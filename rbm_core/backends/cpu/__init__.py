@@ -1,0 +1,1 @@
+"""The primitives as numba kernels. `backend` is their face."""

@@ -1,0 +1,129 @@
+"""The built-in layers' formulas again, for one number and without branches, so that they compile.
+
+They only add speed: a layer without them runs as array code. Each is tested against its layer.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..backends.cpu.scalar import (
+    constants,
+    exp_minus,
+    inline,
+    log,
+    logistic,
+    tail_excess,
+    tail_quantile,
+)
+from ..backends.protocol import Compiled
+
+
+@inline
+def _normal_density(x: Any) -> Any:
+    c = constants(x)
+    return exp_minus(c.half * x * x) * (c.one / c.root_two_pi)
+
+
+@inline
+def relu_mean(x: Any) -> Any:
+    """Return x + φ(x)/Φ(x)."""
+    c = constants(x)
+    excess = tail_excess(abs(x))
+    hazard, density = abs(x) + excess, _normal_density(x)
+    bulk = x + density * hazard / (hazard - density)
+    return bulk if x > c.zero else excess
+
+
+@inline
+def relu_mode(x: Any) -> Any:
+    """Return max(x, 0)."""
+    return max(x, constants(x).zero)
+
+
+@inline
+def relu_peak(x: Any) -> Any:
+    """Return max(x, 0)²/2."""
+    return linear_peak(relu_mode(x))
+
+
+@inline
+def relu_log_partition(x: Any) -> Any:
+    """Return x²/2 + log(√(2π) Φ(x))."""
+    c = constants(x)
+    mills = c.one / (abs(x) + tail_excess(abs(x)))
+    bulk = c.root_two_pi - exp_minus(c.half * x * x) * mills
+    active = max(x, c.zero)
+    return c.half * active * active + log(bulk if x > c.zero else mills)
+
+
+@inline
+def relu_draw(x: Any, u: Any) -> Any:
+    """Return the point that a unit Gaussian at x, truncated to h ≥ 0, exceeds with chance u."""
+    c = constants(x)
+    t = abs(x)
+    excess = tail_excess(t)
+    # For x > 0 the draw lies in one half of the Gaussian, which is a tail that starts at t = 0.
+    cut = _normal_density(x) / (t + excess)
+    above, below = u - u * cut, (c.one - u) + u * cut
+    half_survival, half_excess = c.two * min(above, below), c.two / c.root_two_pi
+    active = x > c.zero
+    h = tail_quantile(
+        c.zero if active else t, half_excess if active else excess, half_survival if active else u
+    )
+    bulk = max(x + np.copysign(h, below - above), c.zero)
+    return bulk if active else h
+
+
+@inline
+def bernoulli_mode(x: Any) -> Any:
+    """Return the step function of x."""
+    c = constants(x)
+    return c.one if x > c.zero else c.zero
+
+
+@inline
+def bernoulli_log_partition(x: Any) -> Any:
+    """Return log(1 + exp(x))."""
+    c = constants(x)
+    return max(x, c.zero) + log(c.one + exp_minus(abs(x)))
+
+
+@inline
+def bernoulli_draw(x: Any, u: Any) -> Any:
+    """Return 1 if u is below the logistic function of x, else 0."""
+    c = constants(x)
+    small = exp_minus(abs(x))
+    return bernoulli_mode((c.one if x > c.zero else small) - u * (c.one + small))
+
+
+@inline
+def linear_mean(x: Any) -> Any:
+    """Return x."""
+    return x
+
+
+@inline
+def linear_peak(x: Any) -> Any:
+    """Return x²/2."""
+    return constants(x).half * x * x
+
+
+@inline
+def linear_log_partition(x: Any) -> Any:
+    """Return x²/2 + log √(2π)."""
+    c = constants(x)
+    return c.half * x * x + log(c.root_two_pi)
+
+
+@inline
+def linear_draw(x: Any, u: Any) -> Any:
+    """Return the point that a unit Gaussian at x exceeds with chance u."""
+    c = constants(x)
+    h = tail_quantile(c.zero, c.two / c.root_two_pi, c.two * min(u, c.one - u))
+    return x + np.copysign(h, c.half - u)
+
+
+RELU = Compiled(relu_mean, relu_mode, relu_log_partition, relu_draw, relu_peak)
+BERNOULLI = Compiled(logistic, bernoulli_mode, bernoulli_log_partition, bernoulli_draw, relu_mode)
+LINEAR = Compiled(linear_mean, linear_mean, linear_log_partition, linear_draw, linear_peak)
