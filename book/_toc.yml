@@ -21,6 +21,8 @@ parts:
   - caption: In practice
     chapters:
       - file: your_data
+      - file: code
+      - file: extending
   - caption: Going deeper
     chapters:
       - file: deep

@@ -1,3 +1,4 @@
+import contextlib
 import pickle
 
 import exact
@@ -119,6 +120,28 @@ def test_a_machine_is_an_immutable_value():
             copy.weights[0, 0] = 2
     with pytest.raises(AttributeError):
         rbm.fields = np.ones(2)
+
+
+@pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csc_array])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "w *= 2",
+        "w[0, 0] = 5",
+        "w[0, 1] = 5",
+        "w.data = 2 * w.data",
+        "w.data.flags.writeable = True; w.data[0] = 5",
+        "w.flags.writeable = True; w[0, 0] = 5",
+        "w.setdiag(5, 1)",
+        "w.resize((4, 1))",
+    ],
+)
+def test_nothing_done_to_the_weights_reaches_the_machine(form, change):
+    rbm = rc.RBM(form(np.eye(2)), np.zeros(2), np.zeros(2))
+    with contextlib.suppress(ValueError, AttributeError, TypeError):
+        exec(change, {"w": rbm.weights})
+    np.testing.assert_array_equal(rbm.dense_weights(), np.eye(2), strict=True)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from .. import proxies
 from .._util.arrays import Bits
 from .._util.checks import check_counts
 from .._util.provenance import origin
+from ..layers import DEFAULT
 from ..model import RBM
 from ..sampling import sample
 from ..table import LabelledData
@@ -24,7 +25,7 @@ from .code import code_digest
 # Supplement I.B, for the regularised machines.
 PROTOCOL: dict[str, Any] = {
     "n_hidden": 196,
-    "hidden": "relu",
+    "hidden": DEFAULT,
     "epochs": 150,
     "batch_size": 100,
     "n_chains": 100,

@@ -13,7 +13,7 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rbm_core import memory
+from rbm_core._util import memory
 from rbm_core.datasets import _values, read
 from rbm_core.encoding import as_binary
 
