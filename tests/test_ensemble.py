@@ -69,7 +69,7 @@ def test_feature_states_are_a_majority_vote(L, n_rows, dense):
         ({"p_tilde": [0, 2], "p": 0.6}, "above 1"),
         ({"p_tilde": np.ones(3000)}, "3000 values"),
         ({"n_visible": 10**7}, "limit"),
-        ({"hidden": "bernoulli"}, "relu"),
+        ({"hidden": "bernoulli"}, "continuous"),
     ],
 )
 def test_bad_ensembles_are_refused(change, message):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rbm_core as rc
-from rbm_core.backends import cpu
+from rbm_core import layers
 
 MODES = {
     "relu": lambda x: np.maximum(x, 0),
@@ -56,9 +56,12 @@ def test_the_step_limit_is_flagged(device):
     assert not cut.cycled.any()
 
 
-def test_a_cycle_is_flagged(monkeypatch):
+def test_a_cycle_is_flagged():
     # Exact arithmetic cannot cycle, so the response is made to fall with its input.
-    monkeypatch.setattr(cpu, "moments", lambda _, __, inputs, out: np.negative(inputs, out=out))
-    end = rc.ground_states(rc.RBM([[1.0]], [0.5], [0.0]), [[1]])
+    class Contrary(layers.Linear):
+        def mode(self, x):
+            return -x
+
+    end = rc.ground_states(rc.RBM([[1.0]], [0.5], [0.0], Contrary), [[1]])
     assert end.cycled.all()
     assert not end.converged.any()

@@ -244,7 +244,7 @@ def test_image_stacks_keep_their_shape(tmp_path):
     (tmp_path / "a.idx").write_bytes(idx_bytes(images))
     for data in read(tmp_path / "a.mat", transpose=True), read(tmp_path / "a.idx"):
         np.testing.assert_array_equal(data, images)
-        assert as_binary(data).image_shape == (3, 4)
+        assert as_binary(data).coding["image_shape"] == [3, 4]
 
 
 @pytest.mark.parametrize(
