@@ -38,7 +38,7 @@ class LabelledData:
     transposed: bool = False
     _: KW_ONLY
     weights: Array | None = None
-    # Once the values are bits: what a machine remembers of how they were made.
+    # What a machine remembers of how the values were read, and made into bits.
     coding: Mapping[str, Any] = field(default_factory=dict)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
@@ -76,7 +76,7 @@ class LabelledData:
         return self.values[self.shuffle(np.random.default_rng(0))]
 
 
-Data: TypeAlias = ArrayLike | scipy.sparse.sparray | LabelledData  # or a pandas frame
+Data: TypeAlias = ArrayLike | scipy.sparse.sparray | LabelledData  # or a data frame
 
 
 def dense(array: Array | scipy.sparse.sparray) -> Array:
@@ -114,12 +114,17 @@ def _numbers(data: Any) -> Array:
 
 
 def as_table(data: Data) -> LabelledData:
-    """Return an array, a pandas frame or one of its rows, or a table, as a checked table."""
+    """Return an array, a frame of pandas, Polars or Arrow, or a pandas row, as a checked table."""
     table = data if isinstance(data, LabelledData) else LabelledData(data)  # type: ignore[arg-type]
-    given, weights = table.values, table.weights
-    values, names = _numbers(given), table.columns
-    if names is None:  # a row of a frame has the names in its index
-        names = getattr(given, "columns", getattr(given, "axes", [None])[0])
+    given: Any = table.values
+    values, names, weights = _numbers(given), table.columns, table.weights
+    # Asked of the type, since pandas also gives a column or a cell of that name as an attribute.
+    if names is None and hasattr(type(given), "column_names"):  # Arrow's `columns` are its values
+        names = given.column_names
+    elif names is None and hasattr(type(given), "columns"):
+        names = given.columns
+    elif names is None and hasattr(given, "iloc"):  # a row of a frame
+        names = given.index
     names = None if names is None else [str(name) for name in names]
     width = math.prod(values.shape[1:]) if values.ndim > 1 else values.size
     if names is not None and len(names) != width:
