@@ -1,4 +1,5 @@
 # conda env create -f environment.yml && conda activate rbm-core && rbm-core book
+# For .xlsx and Parquet data: conda install -c conda-forge pandas openpyxl pyarrow
 # For an NVIDIA GPU (device="gpu"), add CuPy afterwards: conda install -c conda-forge "cupy>=14"
 name: rbm-core
 channels:
