@@ -79,6 +79,8 @@ def as_binary(data: Data, threshold: float | None = None) -> LabelledData:
         "coding": coded,
         "columns": names,
     }
+    if "dropped" in table.coding:  # by the reader, which does so again for this machine
+        coding["dropped"] = table.coding["dropped"]
     return LabelledData(rows, names, weights=table.weights, coding=coding)
 
 

@@ -2,21 +2,21 @@
 
 import contextlib
 import csv
-import io
 import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from typing import TextIO
 
-from rbm_core.datasets._arrays import open_bytes
+from rbm_core._util.memory import check_memory
+from rbm_core.datasets._source import not_text
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
 HEAD_LINES = 60
 WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 _MISSING = re.compile(r"|n/?a|<na>|[+-]?(nan|inf)|null|none|[-?.]|#n/a|#[a-z/0]+[!?]", re.I)
-_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|```)")
+_LONG_LINE = 1 << 22
 
 
 class Numbers(dict[str, float]):
@@ -46,6 +46,14 @@ class Numbers(dict[str, float]):
         """Tell whether a cell is neither a number nor the mark of a missing one."""
         return math.isnan(self[cell]) and not is_missing(cell)
 
+    def check_commas(self) -> None:
+        """Refuse a number such as 1,250, unless another one has shown what its comma means."""
+        if self.comma_in_doubt and not self.comma_is_decimal:
+            raise ValueError(
+                f"the comma in {self.comma_in_doubt!r} could mark decimals or thousands. "
+                "Save the numbers with a decimal point and no thousands separator."
+            )
+
 
 def is_missing(cell: str) -> bool:
     """Tell whether a cell is empty, or a mark such as NA."""
@@ -57,32 +65,25 @@ def filled_width(cells: list[str]) -> int:
     return next(count for count in range(len(cells), 0, -1) if cells[count - 1].strip())
 
 
-def open_text(path: Path) -> io.TextIOWrapper:
-    """Open a text file, which may be gzipped."""
-    return io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", errors="replace")
-
-
-def _uncommented(lines: Iterable[str]) -> Iterator[str]:
-    """Blank the comments, so that lines keep their numbers."""
-    for line in lines:
+def read_lines(file: TextIO) -> Iterator[str]:
+    """Yield the lines, unless they are not text, or too long for the first few to fit in memory."""
+    while line := (piece := file.readline(_LONG_LINE)):
         if "\0" in line:
-            raise ValueError(
-                "it is not UTF-8 text. Save a spreadsheet as 'CSV UTF-8'. Other files need the "
-                "extension .npy, .npz, .mat, .h5 or .idx; pickles are never loaded."
-            )
-        yield "\n" if _COMMENT.match(line) else line
+            raise not_text(file.encoding, "utf-16-be" if line[0] == "\0" else "utf-16-le")
+        while piece and not piece.endswith("\n"):
+            check_memory(HEAD_LINES * len(line), "Reading lines this long", "Save it as .npy.")
+            line += (piece := file.readline(_LONG_LINE))
+        yield line
 
 
-def find_separator(lines: Iterable[str]) -> str:
+def find_separator(head: list[str]) -> str:
     """Return the separator that most lines have. A space stands for any run of blanks."""
-    head = list(itertools.islice(filter(str.strip, _uncommented(lines)), HEAD_LINES))
     body = head[len(head) // 2 :]
     return next((s for s in "\t;,|" if 2 * sum(s in line for line in body) > len(body)), " ")
 
 
 def split(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
     """Yield the rows that are not empty, each with the line that it starts on."""
-    lines = _uncommented(lines)
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     # The mark of the end is a row of its own, unless an open quote has swallowed the rest.

@@ -4,25 +4,60 @@ import dataclasses
 import re
 import stat
 import struct
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse
 
 from rbm_core._util.storage import PathLike
-from rbm_core.datasets import _arrays, _text
+from rbm_core.datasets import _arrays, _frames
+from rbm_core.datasets._columns import select_units
+from rbm_core.datasets._source import Source, zip_member
+from rbm_core.datasets._values import Grid, read_text
 from rbm_core.table import LabelledData
 
-_READERS = {
-    r"\.npy$": _arrays.read_npy,
-    r"\.npz$": _arrays.read_npz,
-    r"\.mat$": _arrays.read_mat,
-    r"\.(h5|hdf5?|he5|nwb)$": _arrays.read_hdf5,
-    r"([.-]idx\d?|[.-]ubyte)(\.gz)?$": _arrays.read_idx,
+if TYPE_CHECKING:
+    from rbm_core.model import RBM
+
+_FORMATS = {
+    "npy": r"\.npy",
+    "idx": r"[.-](idx\d?|ubyte)",
+    "npz": r"\.npz",
+    "mat": r"\.mat",
+    "hdf5": r"\.(h5|hdf5?|he5|nwb)",
+    "sheet": r"\.xls[xm]",
+    "parquet": r"\.(parquet|parq|pq)",
+    "archive": r"\.(tar|tgz|7z|rar|zip|gz|bz2|xz|zst)",
+    "other sheet": r"\.(xlsb|ods|numbers)",
+    "text": "",
 }
+_KEYED = {"npz": _arrays.read_npz, "mat": _arrays.read_mat, "hdf5": _arrays.read_hdf5}
+_STREAMED = {"npy": _arrays.read_npy, "idx": _arrays.read_idx}
+
+
+def _load(source: Source, key: str | None, header: bool | None, has_drops: bool) -> Any:
+    """Return an array, with or without notes, or the grid of a table."""
+    kind = next(kind for kind, end in _FORMATS.items() if re.search(f"{end}$", source.name))
+    if kind == "archive" or (source.packed and kind not in ("text", *_STREAMED)):
+        raise ValueError(
+            "unpack it first. Text, .npy and idx are read from .zip, .gz, .bz2 or .xz."
+        )
+    if kind == "other sheet":
+        raise ValueError("save it as .xlsx or CSV.")
+    if key is not None and kind not in ("sheet", *_KEYED):
+        raise ValueError("it holds one table, so leave out --key.")
+    if kind in ("text", "sheet"):
+        return read_text(source if kind == "text" else _frames.sheet_as_text(source, key), header)
+    if kind == "parquet":
+        return _frames.read_parquet(source)
+    if header is not None or has_drops:
+        raise ValueError("--header and --drop are for tables: text, .xlsx and Parquet.")
+    return _KEYED[kind](source.path, key) if kind in _KEYED else _STREAMED[kind](source)
 
 
 def read(
@@ -32,39 +67,43 @@ def read(
     header: bool | None = None,
     drop: str | int | Iterable[str | int] = (),
     transpose: bool = False,
+    encoding: str = "utf-8",
+    model: "RBM | None" = None,
 ) -> LabelledData:
-    """Read a .npy, .npz, .mat, HDF5, idx or text file, for `rbm_core.train` and `diagnose`.
+    """Read a text, .xlsx, Parquet, NumPy, MATLAB, HDF5 or idx file, for `train` and `diagnose`.
 
-    The extension gives the format, and an unknown one means text. Nothing is unpickled. What is
-    ambiguous is refused, with the place and the remedy.
+    The extension gives the format and any compression, and an unknown one means text. Nothing is
+    unpickled. What is ambiguous is refused, with the place and the remedy. What is left out
+    unasked is named in a warning, and in the result's ``notes``.
 
     Parameters
     ----------
     key
-        The array to take from a file that holds several.
+        The array, sheet or zipped file to take from a file that holds several.
     header
-        Whether a text file's first row of numbers names its columns. Needed only when the file
-        cannot tell.
+        Whether a first row of numbers, or a comment above the table, names the columns. Needed
+        only when the file cannot tell.
     drop
-        Columns of a text file to leave out: names, or positions counted from 1.
+        Columns of a table to leave out: names, or positions counted from 1.
     transpose
-        The samples lie along the last axis, as in a neurons × time raster.
+        The samples lie along the last axis, as in a neurons × time raster. The names of a table's
+        rows become those of the units.
+    encoding
+        That of a text file, such as "cp1252" or "utf-16" from Excel.
+    model
+        The machine that the data is for. Columns that were dropped from its training data are
+        left out again, if the file has them.
     """
     file = Path(path)
     dropped: list[str | int] = [drop] if isinstance(drop, str | int) else list(drop)
     if not stat.S_ISREG(file.stat().st_mode):
         raise OSError(f"{path} is a folder or a pipe. Name a file that holds the data.")
-    name = file.name.lower()
-    reader = next((one for ending, one in _READERS.items() if re.search(ending, name)), None)
     try:
-        if reader is None:
-            if key is not None:
-                raise ValueError("a text file holds one table, so leave out --key.")
-            data = _text.read_text(file, header, dropped)
-        elif header is not None or dropped:
-            raise ValueError("--header and --drop are for text files only.")
-        else:
-            data = LabelledData(reader(file, key))
+        member = zip_member(file, key) if file.suffix.lower() == ".zip" else None
+        data = _load(Source(file, encoding, member), None if member else key, header, bool(dropped))
+        if isinstance(data, Grid):
+            known = (model.n_visible, model.metadata) if model else (None, {})
+            data = select_units(data, dropped, transpose, *known)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     except PermissionError:
@@ -73,10 +112,11 @@ def read(
         raise ValueError(
             f"{path} is truncated, damaged, or not in the format of its extension ({error})."
         ) from None
-    if not transpose:
-        return data
-    if scipy.sparse.issparse(data.values):
-        return LabelledData(data.values.T)
-    return dataclasses.replace(
-        data, values=np.moveaxis(data.values, -1, 0), columns=None, transposed=True
-    )
+    data = data if isinstance(data, LabelledData) else LabelledData(data)
+    if transpose and not data.transposed:
+        values = data.values
+        values = values.T if scipy.sparse.issparse(values) else np.moveaxis(values, -1, 0)
+        data = dataclasses.replace(data, values=values, transposed=True)
+    if data.notes:
+        warnings.warn(f"{path}: {'; '.join(data.notes)}.", stacklevel=2)
+    return data

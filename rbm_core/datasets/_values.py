@@ -5,12 +5,11 @@ several times sooner, for a block with nothing odd in it.
 """
 
 import contextlib
+import csv
 import io
 import itertools
 import math
-import os
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +17,9 @@ from numpy.typing import NDArray
 
 from rbm_core._util.arrays import Array
 from rbm_core._util.memory import check_memory
-from rbm_core.datasets._cells import WORDS, Numbers, filled_width, open_text, split
-from rbm_core.datasets._layout import Layout
+from rbm_core.datasets._cells import WORDS, Numbers, Row, filled_width, split
+from rbm_core.datasets._layout import Layout, find_layout
+from rbm_core.datasets._source import Source
 
 _BLOCK_CHARACTERS = 1 << 18
 
@@ -29,7 +29,17 @@ class Block(NamedTuple):
 
     values: Array  # NaN for what is no number
     lines: NDArray[np.int64]  # the line of each row
-    labels: list[str]  # those of the rows' first cells that are no number
+    labels: list[str]  # the last of the rows' first cells that is no number, if any
+
+
+class Grid(NamedTuple):
+    """A whole table, before its units are told from its other columns."""
+
+    blocks: list[Block]
+    names: list[str] | None
+    rows: Callable[[], Iterator[Row]]  # reads the cells again, as they are spelt
+    notes: list[str]
+    n_index: int = 0  # leading columns that the file itself calls an index
 
 
 def compact(values: Array) -> Array:
@@ -59,7 +69,7 @@ class _Reader:
         """Read full rows and empty lines."""
         for spelling, plain in self.respellings.items():
             text = text.replace(spelling, plain)
-        if text.isspace() or any(mark in text for mark in "#`\0"):
+        if text.isspace() or "\0" in text:
             return None
         lines, labels = text.split("\n")[:-1], []
 
@@ -79,7 +89,7 @@ class _Reader:
                 values = np.loadtxt(lines, dtype, **options)
                 where = np.flatnonzero(np.fromiter(map(bool, lines), bool))
                 if values.shape == (len(where), self.width) and not np.isinf(values).any():
-                    return Block(compact(values), first_line + where, labels)
+                    return Block(compact(values), first_line + where, labels[-1:])
         return None
 
     def _by_cell(self, text: str, first_line: int) -> Block:
@@ -100,37 +110,40 @@ class _Reader:
 
         flat = map(self.numbers.__getitem__, itertools.chain.from_iterable(rows()))
         values = np.fromiter(flat, float).reshape(-1, self.width)
-        return Block(compact(values), np.array(lines, np.int64), labels)
+        return Block(compact(values), np.array(lines, np.int64), labels[-1:])
 
     def read(self, text: str, first_line: int) -> Block:
         return self._by_numpy(text, first_line) or self._by_cell(text, first_line)
 
 
-def _check_room(path: Path, blocks: list[Block], bytes_read: int) -> None:
-    """Extrapolate from the bytes read off the disk, which are far fewer if the file is gzipped."""
-    held = sum(block.values.nbytes for block in blocks)
-    # The blocks, their kept columns, and the table made of those.
-    size = 3 * held * path.stat().st_size / bytes_read
-    check_memory(size - held, f"Reading {path}", "Save it as a .npy file of bytes.")
-
-
-def read_blocks(path: Path, layout: Layout) -> list[Block]:
-    """Return the rows from the first sample on."""
-    reader, blocks, line = _Reader(layout), [], layout.samples[0][0]
-    with open_text(path) as file:
+def read_text(source: Source, header: bool | None) -> Grid:
+    """Read the one table in a text file."""
+    layout = find_layout(source, header)
+    reader, comments, blocks = _Reader(layout), layout.comments, []
+    line = start = layout.samples[0][0]
+    with source.open_text() as (file, share_read):
         for _ in range(line - 1):
             file.readline()
         while text := file.read(_BLOCK_CHARACTERS) + file.readline():
-            if '"' in text and text.count('"') % 2:  # a cell may go on in the next line
-                text += file.read()
             text += "" if text.endswith("\n") else "\n"
+            if "#" in text or "`" in text:
+                text = "".join(comments.blank(io.StringIO(text), line))
+            # A quoted cell may go on in the next lines, up to the longest that is read.
+            n_quotes, end = '"' in text and text.count('"'), len(text) + csv.field_size_limit()
+            while n_quotes % 2 and len(text) < end and (more := file.readline()):
+                text += more if more.endswith("\n") else f"{more}\n"
+                n_quotes += more.count('"')
             blocks.append(reader.read(text, line))
             if len(blocks).bit_count() == 1:  # again at each doubling, as the estimate sharpens
-                _check_room(path, blocks, bytes_read=os.lseek(file.fileno(), 0, os.SEEK_CUR))
+                held = sum(block.values.nbytes + block.lines.nbytes for block in blocks)
+                size = 3 * held / share_read()  # the blocks, their kept columns, and the table
+                check_memory(size - held, f"Reading {source.path}", "Save it as .npy, in bytes.")
             line += text.count("\n")
-    if reader.numbers.comma_in_doubt and not reader.numbers.comma_is_decimal:
-        raise ValueError(
-            f"the comma in {reader.numbers.comma_in_doubt!r} could mark decimals or thousands. "
-            "Save the numbers with a decimal point and no thousands separator."
-        )
-    return blocks
+    reader.numbers.check_commas()
+
+    def rows() -> Iterator[Row]:
+        with source.open_text() as (file, _):
+            lines = comments.blank(itertools.islice(file, start - 1, None), start)
+            yield from split(lines, layout.separator, start)
+
+    return Grid(blocks, layout.names, rows, [*layout.notes, *comments.notes()])

@@ -1,7 +1,11 @@
+import bz2
 import gzip
+import io
+import lzma
 import pickle
 import struct
 import sys
+import zipfile
 from pathlib import Path
 from unittest import mock
 
@@ -16,6 +20,9 @@ from hypothesis import strategies as st
 from rbm_core._util import memory
 from rbm_core.datasets import _values, read
 from rbm_core.encoding import as_binary
+from rbm_core.table import as_table
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(left out|last separator)")
 
 BITS = (np.random.default_rng(0).random((12, 5)) < 0.4).astype(int)
 NAMES = list("abcde")
@@ -51,7 +58,6 @@ SPELLINGS = {
     "spins": (2 * FRAME - 1).to_csv(sep="|"),
     "padded": CLEAN.replace(",", " \t  "),
     "trailing separator": NAMED.replace("\n", ",\n"),
-    "Latin-1 header": NAMED.replace("a", "µ").encode("latin-1"),
 }
 
 
@@ -135,7 +141,7 @@ def test_two_columns_that_start_0_1_need_to_be_told(tmp_path):
         (FRAME.assign(t=np.arange(12) / 50).to_csv(), "times.*--drop t"),
         (FRAME.to_csv() + "Total,1,2,3,4,5\n", "line 14 is a 'Total' row"),
         ("0;1,250\n0;3\n1;0\n", "decimals or thousands"),
-        (NAMED.encode("utf-16"), "not UTF-8"),
+        (NAMED.encode("utf-16"), "--encoding utf-16"),
         (pickle.dumps(BITS), "pickles are never loaded"),
         (NAMED + "1,0,1True,1,1\n", "line 14, column 3.*'1True'"),
         (NAMED + "1,0,inf,1,1\n", "line 14, column 3.*missing"),
@@ -194,6 +200,26 @@ def idx_bytes(array):
     return header + array.astype("u1").tobytes()
 
 
+def write_packed(path, content):
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(f"day 1/{path.stem}", content)
+            for extra in ("day 1/", f"__MACOSX/day 1/._{path.stem}", "day 1/.DS_Store"):
+                archive.writestr(extra, b"")
+    else:
+        module = {".gz": gzip, ".bz2": bz2, ".xz": lzma}.get(path.suffix)
+        if path.suffix == ".zst":
+            module = pytest.importorskip("compression.zstd")
+        path.write_bytes(module.compress(content) if module else content)
+    return path
+
+
+def npy_bytes(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+PACKINGS = [".zip", ".gz", ".bz2", ".xz", ".zst"]
 SPARSE = scipy.sparse.csc_array(BITS.astype(float))
 WRITERS = {
     "a.npy": lambda path: np.save(path, np.asfortranarray(BITS, ">f4")),
@@ -207,6 +233,8 @@ WRITERS = {
     "a.h5": lambda path: write_hdf5(path, **{"day/spikes": BITS.astype(bool)}),
     "a-idx2-ubyte": lambda path: path.write_bytes(idx_bytes(BITS)),
     "a-idx2-ubyte.gz": lambda path: path.write_bytes(gzip.compress(idx_bytes(BITS))),
+    "a.xlsx": lambda path: FRAME.to_excel(path, index=False),
+    "a.parquet": FRAME.to_parquet,
 }
 
 
@@ -275,10 +303,10 @@ def test_data_too_large_for_memory_is_refused_with_its_size(tmp_path):
         as_binary(scipy.sparse.coo_array((10**7, 10**6)))
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
+@pytest.mark.parametrize("name", [f"a.csv{packing}" for packing in ["", *PACKINGS]])
 def test_text_too_large_for_memory_is_refused(tmp_path, monkeypatch, name):
     text = CLEAN.encode() * 20_000  # 1.2 million values
-    path = text_file(tmp_path, gzip.compress(text) if name.endswith(".gz") else text, name)
+    path = write_packed(tmp_path / name, text)
     monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
     monkeypatch.setattr(memory, "available", lambda: 10**7)
     assert len(read(path).values) == 20_000 * len(BITS)
@@ -293,3 +321,142 @@ def test_frames_with_nullable_and_mixed_columns():
     frame.loc[3, "b"] = pd.NA
     with pytest.raises(ValueError, match=r"row 3, column 1.*'b'.*missing"):
         as_binary(frame)
+
+
+def test_names_of_other_frames():
+    import pyarrow
+
+    table = pyarrow.Table.from_pandas(FRAME.astype({"b": bool}))
+    awkward = FRAME.rename(columns={"a": "column_names", "b": "columns"})
+    for data in table, table.to_batches()[0]:
+        assert as_binary(data).columns == NAMES
+        np.testing.assert_array_equal(as_binary(data).values, BITS)
+    assert as_table(awkward).columns == as_table(awkward.iloc[0]).columns == list(awkward)
+
+
+def test_names_of_a_polars_frame():
+    frame = pytest.importorskip("polars").DataFrame(FRAME.to_dict("list"))
+    assert as_binary(frame).columns == NAMES
+    np.testing.assert_array_equal(as_binary(frame).values, BITS)
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.csv", NAMED.encode("utf-8-sig")), ("a.npy", npy_bytes(BITS)), ("a.idx", idx_bytes(BITS))],
+    ids=["csv", "npy", "idx"],
+)
+def test_compressed_files_whole_and_damaged(tmp_path, name, content, packing):
+    path = write_packed(tmp_path / f"{name}{packing}", content)
+    np.testing.assert_array_equal(read(path), BITS)
+    for damaged in path.read_bytes()[:30], content:
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match="truncated"):
+            read(path)
+
+
+@pytest.mark.parametrize("name", ["a.mat.gz", "a.h5.zip", "a.xlsx.zip", "a.tar.gz", "a.csv.gz.zip"])
+def test_what_cannot_be_streamed_must_be_unpacked(tmp_path, name):
+    with pytest.raises(ValueError, match="unpack it first"):
+        read(write_packed(tmp_path / name, b"1"))
+
+
+def test_a_zip_of_several_files_needs_a_key(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("README", "Spikes")
+        archive.writestr("spikes.csv", NAMED)
+    with pytest.raises(ValueError, match=r"2 files: README, spikes\.csv.*--key"):
+        read(tmp_path / "a.zip")
+    np.testing.assert_array_equal(read(tmp_path / "a.zip", key="spikes.csv"), BITS)
+
+
+@pytest.mark.parametrize("name", ["a.npy.gz", "a.xlsx", "a.parquet", "one-line.csv.gz"])
+def test_other_files_too_large_for_memory_are_refused(tmp_path, monkeypatch, name):
+    if name in WRITERS:
+        WRITERS[name](tmp_path / name)
+    else:  # cut short, so that only a refusal made early names memory
+        content = npy_bytes(BITS) if "npy" in name else b"0,1," * 3_000_000
+        (tmp_path / name).write_bytes(gzip.compress(content)[:-20])
+    monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
+    monkeypatch.setattr(memory, "available", lambda: 100)
+    with pytest.raises(MemoryError, match="Reading"):
+        read(tmp_path / name)
+
+
+def test_hdf5_links_are_followed_when_named(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    write_hdf5(tmp_path / "raw.h5", x=1 - BITS)
+    links = {"soft": h5py.SoftLink("/day/x"), "group": h5py.SoftLink("/day")}
+    links |= {"far": h5py.ExternalLink("raw.h5", "/x"), "lost": h5py.ExternalLink("no.h5", "/x")}
+    with new_hdf5(path := tmp_path / "a.h5") as file:
+        file.update({"day/x": BITS, **links})
+        file["hard"] = file["day/x"]
+    for key in (None, "soft", "/group/x", "hard"):
+        np.testing.assert_array_equal(read(path, key=key), BITS)
+    np.testing.assert_array_equal(read(path, key="far"), 1 - BITS)
+    with pytest.raises(ValueError, match=r"link to /x in no\.h5"):
+        read(path, key="lost")
+    for key in ("group", "lost/x", "day/x/y"):
+        with pytest.raises(ValueError, match="has no array"):
+            read(path, key=key)
+
+
+@pytest.mark.parametrize("key", ["acquisition/lfp", "acquisition/lfp/data"])
+def test_nwb_data_comes_in_its_unit(tmp_path, key):
+    gains = np.float32([1, 2, 4, 8, 16])
+    with new_hdf5(tmp_path / "a.nwb") as file:
+        series = file.create_group("acquisition/lfp")
+        series.update(data=(100 * BITS).astype("i2"), channel_conversion=gains)
+        series.attrs["neurodata_type"] = "ElectricalSeries"
+        series["data"].attrs.update(conversion=0.25, offset=-3.0, unit="volts")
+    with pytest.warns(UserWarning, match="in volts"):
+        np.testing.assert_array_equal(read(tmp_path / "a.nwb", key=key), 25 * BITS * gains - 3)
+
+
+SHEETS = {
+    "index": (FRAME, {}),
+    "text columns": (FRAME.assign(x="Made", y=list("mnopqrstuvwx")).set_index(["x", "y"]), {}),
+    "dates": (FRAME.set_index(pd.date_range("2020", periods=12)), {}),
+    "booleans": (FRAME.astype(bool), {}),
+    "numbers as text": (FRAME.astype(str), {}),
+    "shuffled index": (FRAME.set_index(np.arange(12)[::-1] * 7), {}),
+    "margins": (FRAME, {"startrow": 3, "startcol": 2, "index": False}),
+}
+
+
+@pytest.mark.parametrize("kind", SHEETS)
+def test_spreadsheets_and_parquet_read_as_their_csv(tmp_path, kind):
+    frame, options = SHEETS[kind]
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        frame.to_excel(book, merge_cells=False, **{"startrow": 2} | options)
+        book.sheets["Sheet1"]["A1"] = "Mouse 3, day 2"
+        book.sheets["Sheet1"].insert_rows(8)
+        book.book.create_sheet("Empty")
+        book.book.create_sheet("Read me", 0)["A1"] = "Spikes"
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_csv(tmp_path / "a.csv")
+    for path in tmp_path.iterdir():
+        data = read(path, drop="b")
+        assert data.columns == list("acde")
+        np.testing.assert_array_equal(data, BITS[:, [0, 2, 3, 4]])
+
+
+def test_sheets_are_chosen_by_key_and_faults_by_row(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
+        FRAME.to_excel(book, sheet_name="day 1")
+        FRAME.astype(object).mask(FRAME.index.to_series() == 4, axis=0).to_excel(
+            book, sheet_name="day 2", startrow=2
+        )
+    with pytest.raises(ValueError, match=r'2 sheets: day 1, day 2.*--key "day 1"'):
+        read(path)
+    np.testing.assert_array_equal(read(path, key="day 1"), BITS)
+    with pytest.raises(ValueError, match=r"line 8, column 2 \('a'\) has a missing value"):
+        read(path, key="day 2")
+
+
+@pytest.mark.parametrize(("name", "module"), [("a.xlsx", "openpyxl"), ("a.parquet", "pandas")])
+def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, module):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ValueError, match=f"extra 'tables': pip install.* {module}"):
+        read(text_file(tmp_path, b"", name))
+    np.testing.assert_array_equal(read(text_file(tmp_path, NAMED)), BITS)
