@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tempfile
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 from rbm_core.app.errors import CommandError
 
 if TYPE_CHECKING:
+    from rbm_core.model import RBM
     from rbm_core.table import LabelledData
 
 
@@ -41,7 +43,9 @@ def add_chain_arguments(parser: argparse.ArgumentParser) -> None:
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options that say how to read DATA."""
     group = parser.add_argument_group("reading DATA")
-    group.add_argument("--key", metavar="NAME", help="the array, in a file that holds several")
+    group.add_argument(
+        "--key", metavar="NAME", help="the array, sheet or zipped file, if there are several"
+    )
     group.add_argument(
         "--samples",
         choices=["rows", "columns"],
@@ -51,25 +55,57 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--header",
         action=argparse.BooleanOptionalAction,
-        help="whether a first line of numbers names the columns, if the file cannot tell",
+        help="whether a first line of numbers, or a comment, names the columns, if the file "
+        "cannot tell",
     )
     group.add_argument(
         "--drop",
         action="append",
         default=[],
-        metavar="COLUMN",
-        help="leave out a column of a text file, by name or by position from 1; may be repeated",
+        metavar="COLUMNS",
+        help="leave out columns of a table, by name or by position from 1, as in 1,2 or label",
+    )
+    group.add_argument(
+        "--encoding", metavar="NAME", help="of text, such as cp1252 or utf-16 (default: utf-8)"
     )
 
 
-def read_data(args: argparse.Namespace, path: Path) -> "LabelledData":
-    """Read a data file as the options say, and report what was left out."""
+def _read(
+    args: argparse.Namespace, path: Path, key: str | None, model: "RBM | None"
+) -> "LabelledData":
     from rbm_core.datasets import read
 
-    transpose = args.samples == "columns"
-    data = read(path, key=args.key, header=args.header, drop=args.drop, transpose=transpose)
-    for note in data.notes:
-        say(args, f"{path}: {note}.")
+    options = {"header": args.header, "drop": args.drop, "encoding": args.encoding or "utf-8"}
+    return read(path, key=key, transpose=args.samples == "columns", model=model, **options)
+
+
+def read_data(args: argparse.Namespace, model: "RBM | None" = None) -> "LabelledData":
+    """Read DATA as the options say. The reader warns of what it leaves out."""
+    return _read(args, args.data, args.key, model)
+
+
+def check_data_options(args: argparse.Namespace) -> None:
+    """Refuse options for a DATA that is not given, which would be ignored."""
+    for name in ("key", "samples", "header", "drop", "encoding"):
+        if not args.data and getattr(args, name) not in (None, []):
+            raise CommandError(f"--{name} says how to read DATA, but no DATA is given.")
+
+
+def read_validation(args: argparse.Namespace) -> "LabelledData | None":
+    """Read the held-out data as DATA is read, but under a key of its own."""
+    path, key = args.validation or args.data, args.validation_key
+    if not args.validation and key is None:
+        return None
+    try:
+        data = _read(args, path, key, None)
+    except ValueError as error:
+        message = str(error).replace(" (key= in Python)", "").partition(", such as --key")[0]
+        raise CommandError(message.replace("--key", "--validation-key")) from None
+    # Without a key, a file can be read only if it has one table.
+    if path.samefile(args.data) and (
+        None in (key, args.key) or key.strip("/") == args.key.strip("/")
+    ):
+        warnings.warn("The validation data is the training data.", stacklevel=1)
     return data
 
 

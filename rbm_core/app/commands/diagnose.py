@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs="?",
         metavar="DATA",
-        help="data to compare with, at best held out; the model's threshold is applied",
+        help="data to compare with, at best held out; the model's threshold and drops are applied",
     )
     parser.add_argument(
         "-o",
@@ -39,12 +39,14 @@ def run(args: argparse.Namespace) -> None:
             files.check_output(path, inputs, replace=args.force, suffixes=(".html", ".json"))
 
     check_outputs()
+    files.check_data_options(args)
 
     import rbm_core as rc
 
+    rbm = rc.load(args.model)
     diagnosis = rc.diagnose(
-        rc.load(args.model),
-        args.data and files.read_data(args, args.data),
+        rbm,
+        args.data and files.read_data(args, rbm),
         n_steps=args.steps,
         n_replicas=args.replicas,
         seed=args.seed,

@@ -88,11 +88,10 @@ def run(args: argparse.Namespace) -> None:
         print(*map(label, machines), f"{len(machines)} machines", sep="\n")
         return
     _check_table(args, output)
+    files.check_data_options(args)
     if args.threshold is not None and not args.data:
         raise CommandError("--threshold needs DATA: the MNIST that ships is binary already.")
-    data = (
-        files.read_data(args, args.data) if args.data else datasets.mnist()[0].reshape(-1, 28, 28)
-    )
+    data = files.read_data(args) if args.data else datasets.mnist()[0].reshape(-1, 28, 28)
     names = ("threshold", "any_code", "workers", "scheduler", "side_by_side", "device")
     options = {name: getattr(args, name) for name in names}
     options["progress"] = not args.quiet

@@ -31,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "data",
         type=Path,
         metavar="DATA",
-        help="one sample a row, in a .npy, .npz, .mat, HDF5, idx or text file: 0/1, +1/-1 or "
-        "TRUE/FALSE, or any numbers with --threshold",
+        help="one sample a row, in a text, .xlsx, Parquet, NumPy, MATLAB, HDF5 or idx file: 0/1, "
+        "+1/-1 or TRUE/FALSE, or any numbers with --threshold",
     )
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="MODEL", help="such as model.npz"
@@ -47,6 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--validation", type=Path, metavar="FILE", help="held-out data, read as DATA is"
+    )
+    group.add_argument(
+        "--validation-key", metavar="NAME", help="its array or sheet, in FILE or else in DATA"
     )
     files.add_data_arguments(parser)
     files.add_common_arguments(parser)
@@ -69,8 +72,8 @@ def run(args: argparse.Namespace) -> None:
     files.check_output(output, inputs, replace=args.force)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     files.check_output(checkpoint, inputs, replace=True)
-    data = files.read_data(args, args.data)
-    validation = args.validation and files.read_data(args, args.validation)
+    data = files.read_data(args)
+    validation = files.read_validation(args)
 
     from rbm_core.diagnosis import relative_loss
     from rbm_core.encoding import Encoder, as_binary
