@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from .._util.arrays import Array
 from .._util.jit import jit
 
 EXACT, MISSING, BLACK, WHITE = 0, 1, 2, 3  # what is known of a visible activation
@@ -31,13 +31,13 @@ def bayes_factor(mean: float, total: float, prior: tuple[float, float]) -> float
 
 
 @jit()
-def _add_scaled(target: NDArray, factor: float, source: NDArray) -> None:
+def _add_scaled(target: Array, factor: float, source: Array) -> None:
     for i in range(len(target)):
         target[i] += factor * source[i]
 
 
 @jit(reorder=True)
-def _dot(x: NDArray, y: NDArray) -> float:
+def _dot(x: Array, y: Array) -> float:
     total = 0.0
     for i in range(len(x)):
         total += x[i] * y[i]
@@ -46,20 +46,20 @@ def _dot(x: NDArray, y: NDArray) -> float:
 
 @jit()
 def update_edges(
-    weights: NDArray,
-    biases: NDArray,
-    precisions: NDArray,
-    gram: NDArray,
-    cross: NDArray,
-    counts: NDArray,
+    weights: Array,
+    biases: Array,
+    precisions: Array,
+    gram: Array,
+    cross: Array,
+    counts: Array,
     beta: float,
     weight_prior: tuple[float, float],
     bias_prior: tuple[float, float],
-    rows: NDArray,
-    columns: NDArray,
+    rows: Array,
+    columns: Array,
     n_offered: int,
     rng: np.random.Generator,
-) -> NDArray:
+) -> Array:
     """Gibbs-sample shared edges, all weights and biases. Return each row's Σ_n (a² - residual²).
 
     With U the J parents' outputs and a last row of ones, ``gram`` = UUᵀ and ``cross`` = aUᵀ.
@@ -105,46 +105,27 @@ def update_edges(
 
 
 @jit()
-def evidence_from_children(
-    weights: NDArray, biases: NDArray, precisions: NDArray, activations: NDArray, known: NDArray
-) -> NDArray:
-    """Return Σ_k ν_k W_kj (a_kn - γ_k) over the children k not missing in case n: J × N."""
-    drive = np.zeros((weights.shape[1], activations.shape[1]))
-    centred = np.empty(activations.shape[1])
-    for k in range(len(weights)):
-        for n in range(len(centred)):
-            centred[n] = (activations[k, n] - biases[k]) * (known[k, n] != MISSING)
-        for j in range(len(drive)):
-            if weights[k, j] != 0:
-                _add_scaled(drive[j], precisions[k] * weights[k, j], centred)
-    return drive
-
-
-@jit()
-def _couple(coupling: NDArray, row: NDArray, precision: float, parents: NDArray) -> None:
-    n_parents = 0
-    for j in range(len(row)):
-        parents[n_parents] = j
-        n_parents += row[j] != 0
-    for i in parents[:n_parents]:
-        for j in parents[:n_parents]:
+def _couple(coupling: Array, row: Array, precision: float) -> None:
+    parents = np.nonzero(row)[0]
+    for i in parents:
+        for j in parents:
             coupling[i, j] += precision * row[i] * row[j]
 
 
 @jit()
 def update_activations(
-    activations: NDArray,
-    outputs: NDArray,
-    inputs: NDArray,
-    precisions: NDArray,
-    drive: NDArray,
-    coupling: NDArray,
-    child_weights: NDArray,
-    child_precisions: NDArray,
-    child_known: NDArray,
-    powers: NDArray,
-    cases: NDArray,
-    units: NDArray,
+    activations: Array,
+    outputs: Array,
+    inputs: Array,
+    precisions: Array,
+    drive: Array,
+    coupling: Array,
+    child_weights: Array,
+    child_precisions: Array,
+    child_known: Array,
+    powers: Array,
+    cases: Array,
+    units: Array,
     rng: np.random.Generator,
 ) -> None:
     """Slice-sample a hidden layer, unit by unit: log p(a) = -ν(a - y)²/2 + hu - Au²/2.
@@ -156,7 +137,6 @@ def update_activations(
     """
     width = len(precisions)
     included = np.ones(len(child_weights), np.bool_)
-    parents = np.empty(width + 1, np.int64)
     u = np.empty(width)
     for n, new_mask in cases:
         if new_mask:
@@ -164,7 +144,7 @@ def update_activations(
                 if included[k] != (child_known[k, n] != MISSING):
                     included[k] = not included[k]
                     sign = 1.0 if included[k] else -1.0
-                    _couple(coupling, child_weights[k], sign * child_precisions[k], parents)
+                    _couple(coupling, child_weights[k], sign * child_precisions[k])
         for j in range(width):
             u[j] = outputs[j, n]
         for j in units:
@@ -206,12 +186,12 @@ def normal_above(bound: float, rng: np.random.Generator) -> float:
 
 @jit()
 def impute(
-    activations: NDArray,
-    known: NDArray,
-    cases: NDArray,
-    inputs: NDArray,
-    precisions: NDArray,
-    powers: NDArray,
+    activations: Array,
+    known: Array,
+    cases: Array,
+    inputs: Array,
+    precisions: Array,
+    powers: Array,
     saturation: float,
     rng: np.random.Generator,
 ) -> None:

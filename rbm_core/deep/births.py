@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from .._util.arrays import Array
 from ._kernels import bayes_factor, weight_conditional
 from .buffet import singleton_rate
 from .network import Network
@@ -30,9 +30,9 @@ def published_birth_ratio(rate: float, n_singletons: int) -> float:
 def update_singletons(
     network: Network,
     m: int,
-    powers: NDArray,
-    outputs: NDArray,
-    counts: NDArray,
+    powers: Array,
+    outputs: Array,
+    counts: Array,
     ratio: BirthRatio,
     rng: np.random.Generator,
 ) -> None:
@@ -42,6 +42,7 @@ def update_singletons(
     children. Births are proposed with odds λ, so a layer tries about αβ however wide it is.
     """
     layer = network.layers[m]
+    prior = layer.weight_prior
     rate = singleton_rate(layer.width, layer.alpha, layer.beta)
     births = rng.random(layer.width) < rate / (1 + rate)
     lonely = np.flatnonzero(counts == 1)
@@ -50,28 +51,21 @@ def update_singletons(
     alive = list(range(len(counts)))
     born = []
     for k in rng.permutation(np.flatnonzero(births | owned.any(axis=1))):
-        singletons = lonely[owned[k]]
+        singletons, precision = lonely[owned[k]], layer.precisions[k]
         residual = powers * (layer.activations[k] - layer.biases[k] - layer.weights[k] @ outputs)
         if births[k]:
             lineage = network.draw_units(m + 1, 1, rng)
             u = squash(lineage[0].activations[0])
-            mean, total = weight_conditional(
-                u @ residual, powers @ u**2, layer.precisions[k], layer.weight_prior
-            )
-            evidence = bayes_factor(mean, total, layer.weight_prior)
+            mean, total = weight_conditional(u @ residual, powers @ u**2, precision, prior)
+            evidence = bayes_factor(mean, total, prior)
             if rng.random() < evidence * ratio(rate, len(singletons)) / rate:
                 network.add_units(m + 1, lineage)
                 born.append((k, rng.normal(mean, total**-0.5)))
         else:
             j = singletons[rng.integers(len(singletons))]
             u, norm = outputs[j], powers @ outputs[j] ** 2
-            mean, total = weight_conditional(
-                u @ residual + layer.weights[k, j] * norm,
-                norm,
-                layer.precisions[k],
-                layer.weight_prior,
-            )
-            evidence = bayes_factor(mean, total, layer.weight_prior)
+            overlap = u @ residual + layer.weights[k, j] * norm
+            evidence = bayes_factor(*weight_conditional(overlap, norm, precision, prior), prior)
             if rng.random() * evidence * ratio(rate, len(singletons) - 1) / rate < 1:
                 network.keep_units(m + 1, np.arange(len(alive) + len(born)) != alive.index(j))
                 alive.remove(j)

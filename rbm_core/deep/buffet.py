@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
+from .._util.arrays import Array
 from .._util.checks import check_counts
 
 Seed = int | np.random.Generator | None
@@ -19,7 +20,7 @@ def _check(alpha: float, beta: float, **sizes: int) -> None:
         raise ValueError(f"alpha and beta must be positive and finite, not {alpha} and {beta}")
 
 
-def harmonic(n_rows: ArrayLike, beta: float) -> NDArray[np.float64]:
+def harmonic(n_rows: ArrayLike, beta: float) -> Array:
     """Return H(K, β) = Σ_{i=1..K} β/(β+i-1). A matrix of K rows has Poisson(αH) columns."""
     return beta * (special.digamma(np.add(beta, n_rows)) - special.digamma(beta))
 
@@ -30,7 +31,7 @@ def singleton_rate(n_rows: int, alpha: float, beta: float) -> float:
 
 
 def seat(
-    counts: NDArray, n_seated: int, n_new: int, alpha: float, beta: float, rng: np.random.Generator
+    counts: Array, n_seated: int, n_new: int, alpha: float, beta: float, rng: np.random.Generator
 ) -> NDArray[np.bool_]:
     """Draw ``n_new`` further rows of a matrix whose ``n_seated`` rows have column sums ``counts``.
 
@@ -48,7 +49,7 @@ def seat(
     return edges
 
 
-def sample_ibp(n_rows: int, alpha: float = 1.0, beta: float = 1.0, seed: Seed = 0) -> NDArray:
+def sample_ibp(n_rows: int, alpha: float = 1.0, beta: float = 1.0, seed: Seed = 0) -> Array:
     """Draw a 0/1 matrix with ``n_rows`` rows and no empty column, in order of first use."""
     _check(alpha, beta, n_rows=n_rows)
     return seat(np.zeros(0), 0, n_rows, alpha, beta, np.random.default_rng(seed)).astype(int)
@@ -56,7 +57,7 @@ def sample_ibp(n_rows: int, alpha: float = 1.0, beta: float = 1.0, seed: Seed = 
 
 def sample_beta_bernoulli(
     n_rows: int, n_columns: int, alpha: float = 1.0, beta: float = 1.0, seed: Seed = 0
-) -> NDArray:
+) -> Array:
     """Draw the finite model: θ_j ~ Beta(αβ/J, β) and Z_kj ~ Bernoulli(θ_j), for J columns.
 
     As J grows, the columns that are not empty follow the IBP.
@@ -67,7 +68,7 @@ def sample_beta_bernoulli(
     return (rng.random((n_rows, n_columns)) < popularity).astype(int)
 
 
-def log_probability(counts: NDArray, n_rows: int, alpha: float, beta: float) -> float:
+def log_probability(counts: Array, n_rows: int, alpha: float, beta: float) -> float:
     """Return log P(Z) from the J column sums c_j of Z, for columns in random order.
 
     P(Z) = (αβ)^J / J! · exp(-αH(K, β)) · Π_j B(c_j, K - c_j + β).
@@ -91,7 +92,7 @@ def ibp_log_probability(edges: ArrayLike, alpha: float = 1.0, beta: float = 1.0)
 
 def sample_prior(
     n_visible: int, alpha: float = 1.0, beta: float = 1.0, max_depth: int = 10, seed: Seed = 0
-) -> list[NDArray]:
+) -> list[Array]:
     """Draw the edges of a network from the cascading IBP.
 
     Returns one non-empty 0/1 matrix for each hidden layer, child × parent, from the bottom up.
@@ -100,7 +101,7 @@ def sample_prior(
     _check(alpha, beta, n_visible=n_visible)
     check_counts(0, max_depth=max_depth)
     rng = np.random.default_rng(seed)
-    matrices: list[NDArray] = []
+    matrices: list[Array] = []
     width = n_visible
     for _ in range(max_depth):
         edges = sample_ibp(width, alpha, beta, rng)

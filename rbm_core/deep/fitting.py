@@ -2,15 +2,16 @@
 
 import copy
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
 from .._util import storage
+from .._util.arrays import Array
 from .._util.checks import check_counts
 from .._util.progress import progress_bar
 from ._kernels import BLACK, EXACT, MISSING, WHITE
@@ -33,12 +34,12 @@ class Fit:
     """
 
     network: Network
-    trace: dict[str, NDArray]
+    trace: dict[str, Array]
     power: float
     burn_in: int
     _images: NDArray[np.uint8]
     _missing: NDArray[np.bool_]
-    _total: NDArray  # of the missing pixels' grey levels over the sweeps after burn-in
+    _total: Array  # of the missing pixels' grey levels over the sweeps after burn-in
     _generator: dict[str, Any]
 
     def __repr__(self) -> str:
@@ -51,7 +52,7 @@ class Fit:
         return len(self.trace["widths"])
 
     @property
-    def reconstruction(self) -> NDArray[np.float64]:
+    def reconstruction(self) -> Array:
         """The images in grey levels, each missing pixel replaced by its posterior mean."""
         if self.n_sweeps <= self.burn_in:
             raise ValueError(
@@ -182,7 +183,7 @@ def fit(
 def _summarise(network: Network) -> dict[str, list]:
     layers = network.layers
 
-    def each(measure: Any) -> list[float]:
+    def each(measure: Callable[[Layer], SupportsFloat]) -> list[SupportsFloat]:
         return [measure(layer) if layer.width else np.nan for layer in layers]
 
     return {
@@ -194,12 +195,12 @@ def _summarise(network: Network) -> dict[str, list]:
     }
 
 
-def _what_is_known(images: NDArray, missing: NDArray) -> NDArray[np.uint8]:
+def _what_is_known(images: Array, missing: Array) -> NDArray[np.uint8]:
     known = np.select([missing, images == 0, images == 255], [MISSING, BLACK, WHITE], EXACT)
     return np.ascontiguousarray(known.T, np.uint8)
 
 
-def _check_images(images: ArrayLike, missing: ArrayLike | None) -> tuple[NDArray, NDArray]:
+def _check_images(images: ArrayLike, missing: ArrayLike | None) -> tuple[Array, Array]:
     """Return copies as uint8 and bool, with the missing pixels blanked."""
     grey = np.asarray(images)
     if grey.ndim != 2 or len(grey) < 2 or not grey.size or grey.dtype.kind not in "buif":

@@ -7,10 +7,11 @@ its own start, so the errors need no estimate of autocorrelation.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
+from .._util.arrays import Array
 from .._util.checks import check_counts
 from .._util.progress import progress_bar
 from . import noisy_or
@@ -20,6 +21,7 @@ from .buffet import Seed, sample_ibp
 from .network import Layer, Network, Priors, add_noise
 from .sampler import Sampler
 
+_State = TypeVar("_State")
 _PRIORS = Priors((6.0, 5.0), (3.0, 2.0), (4.0, 6.0), 2.0, 4.0, (6.0, 4.0))
 _MAX_DEPTH, _SATURATION = 3, 2.0
 _MISSING = np.array([[0, 1, 0, 0], [0, 0, 0, 1], [0, 1, 0, 0]], bool)  # pixels × cases
@@ -41,8 +43,8 @@ class Geweke:
 
 
 def _compare(
-    draw: Callable[[], Any],
-    step: Callable[[Any], dict[str, float]],
+    draw: Callable[[], tuple[_State, dict[str, float]]],
+    step: Callable[[_State], dict[str, float]],
     n_chains: int,
     n_sweeps: int,
     progress: bool,
@@ -50,13 +52,11 @@ def _compare(
     check_counts(10, n_chains=n_chains)
     check_counts(n_sweeps=n_sweeps)
     starts, ends = [], []
-    with progress_bar(progress, n_chains, "Chains") as bar:
-        for _ in range(n_chains):
-            state, start = draw()
-            starts.append(list(start.values()))
-            later = [list(step(state).values()) for _ in range(n_sweeps)]
-            ends.append(np.mean(later[n_sweeps // 2 :], axis=0))
-            bar.update()
+    for _ in progress_bar(progress, n_chains, "Chains", iterable=range(n_chains)):
+        state, start = draw()
+        starts.append(list(start.values()))
+        later = [list(step(state).values()) for _ in range(n_sweeps)]
+        ends.append(np.mean(later[n_sweeps // 2 :], axis=0))
     drift = np.subtract(ends, starts)
     z = drift.mean(axis=0) / drift.std(axis=0, ddof=1) * np.sqrt(n_chains)
     columns = np.mean(starts, axis=0), np.mean(ends, axis=0), z
@@ -131,7 +131,7 @@ def geweke_network(
     return _compare(draw, step, n_chains, n_sweeps, progress)
 
 
-def _cause_statistics(state: noisy_or.Causes, signs: np.ndarray) -> dict[str, float]:
+def _cause_statistics(state: noisy_or.Causes, signs: Array) -> dict[str, float]:
     counts = state.states @ state.edges.T
     off = (1 - state.leak) * (1 - state.strength) ** counts
     return {

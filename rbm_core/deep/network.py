@@ -1,10 +1,10 @@
 """The state of a layered belief network, and the priors on its parameters."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from .._util.arrays import Array
 from .buffet import Seed, seat
 from .units import squash, to_grey
 
@@ -32,7 +32,7 @@ class Priors:
             if value.shape != shape or not np.all((value > 0) & (value < np.inf)):
                 raise ValueError(f"{field.name} must be positive and of the form {field.default}")
 
-    def draw_gaussian(self, values: NDArray, rng: np.random.Generator) -> tuple[float, float]:
+    def draw_gaussian(self, values: Array, rng: np.random.Generator) -> tuple[float, float]:
         """Draw (μ, ρ) given ``values`` ~ N(μ, 1/ρ); with no values, from the prior."""
         total, weight = values.sum(), self.kappa + len(values)
         spread = values @ values - total**2 / weight
@@ -44,10 +44,10 @@ class Priors:
 class Layer:
     """K units, their edges to the J units above, and their states in N cases."""
 
-    weights: NDArray  # (K, J); exactly 0 where there is no edge
-    biases: NDArray  # (K,)
-    precisions: NDArray  # (K,)
-    activations: NDArray  # (K, N)
+    weights: Array  # (K, J); exactly 0 where there is no edge
+    biases: Array  # (K,)
+    precisions: Array  # (K,)
+    activations: Array  # (K, N)
     alpha: float
     beta: float
     weight_prior: tuple[float, float]  # mean and precision
@@ -75,19 +75,9 @@ class Layer:
         return len(self.biases)
 
     @property
-    def edges(self) -> NDArray:
+    def edges(self) -> Array:
         """0/1 matrix, child × parent."""
         return (self.weights != 0).astype(int)
-
-
-@dataclass
-class Units:
-    """Units that could be added to a layer. ``weights`` may reach parents that are new too."""
-
-    weights: NDArray
-    biases: NDArray
-    precisions: NDArray
-    activations: NDArray
 
 
 @dataclass
@@ -108,22 +98,22 @@ class Network:
         return len(self.widths)
 
     @property
-    def edges(self) -> list[NDArray]:
+    def edges(self) -> list[Array]:
         """The structure, in the form that :func:`sample_prior` returns."""
         return [layer.edges for layer in self.layers[: self.depth]]
 
-    def outputs(self, m: int) -> NDArray:
+    def outputs(self, m: int) -> Array:
         """Return the outputs u of layer ``m``, units × cases. There are none past the cap."""
         if m == len(self.layers):
             return self.layers[0].activations[:0]
         return squash(self.layers[m].activations)
 
-    def inputs(self, m: int, cases: NDArray | slice = slice(None)) -> NDArray:
+    def inputs(self, m: int, cases: Array | slice = slice(None)) -> Array:
         """Return the inputs y = γ + Wu of layer ``m``, units × cases."""
         layer = self.layers[m]
         return layer.biases[:, None] + layer.weights @ self.outputs(m + 1)[:, cases]
 
-    def features(self, layer: int = 1) -> NDArray:
+    def features(self, layer: int = 1) -> Array:
         """Return what each unit of a hidden layer adds to the pixels' inputs, units × pixels.
 
         For the first layer these are the weights. Higher units act through the layers below,
@@ -137,7 +127,7 @@ class Network:
             effect = (effect * slopes) @ self.layers[m].weights
         return effect.T.copy()
 
-    def fantasies(self, n_images: int, seed: Seed = 0) -> NDArray:
+    def fantasies(self, n_images: int, seed: Seed = 0) -> Array:
         """Draw new images from the top down: grey levels, ``n_images`` × pixels."""
         rng = np.random.default_rng(seed)
         activations = np.zeros((0, n_images))
@@ -146,10 +136,11 @@ class Network:
             activations = add_noise(inputs, layer.precisions, rng)
         return to_grey(activations).T
 
-    def draw_units(self, m: int, n_new: int, rng: np.random.Generator) -> list[Units]:
+    def draw_units(self, m: int, n_new: int, rng: np.random.Generator) -> list[Layer]:
         """Draw from the prior ``n_new`` further units of layer ``m``, then their new ancestors.
 
-        Returns the units for layer m, m + 1, and so on. The network is left as it is.
+        Returns only the new units of layer m, m + 1, and so on; their weights may reach parents
+        that are new too. The network is left as it is.
         """
         layer = self.layers[m]
         if m + 1 < len(self.layers):
@@ -168,12 +159,14 @@ class Network:
         precisions = rng.gamma(self.priors.precision_shape, 1 / layer.precision_rate, n_new)
         used = edges.any(axis=0)
         inputs = biases[:, None] + weights[:, used] @ squash(above[used])
-        return [Units(weights, biases, precisions, add_noise(inputs, precisions, rng)), *ancestors]
+        a = add_noise(inputs, precisions, rng)
+        new = replace(layer, weights=weights, biases=biases, precisions=precisions, activations=a)
+        return [new, *ancestors]
 
-    def add_units(self, m: int, lineage: list[Units]) -> None:
+    def add_units(self, m: int, lineage: list[Layer]) -> None:
         """Append what :meth:`draw_units` returned. The caller gives layer ``m - 1`` its columns."""
         for layer, new in zip(self.layers[m:], lineage, strict=False):
-            weights = np.zeros((layer.width + len(new.biases), new.weights.shape[1]))
+            weights = np.zeros((layer.width + new.width, new.weights.shape[1]))
             weights[: layer.width, : layer.weights.shape[1]] = layer.weights
             weights[layer.width :] = new.weights
             layer.weights = weights
@@ -181,7 +174,7 @@ class Network:
             layer.precisions = np.concatenate([layer.precisions, new.precisions])
             layer.activations = np.concatenate([layer.activations, new.activations])
 
-    def keep_units(self, m: int, keep: NDArray) -> None:
+    def keep_units(self, m: int, keep: Array) -> None:
         """Delete the other units of layer ``m``, and every ancestor left without a child.
 
         The caller removes their columns from layer ``m - 1``.
@@ -195,6 +188,6 @@ class Network:
             layer.weights = weights.compress(keep, axis=1)
 
 
-def add_noise(inputs: NDArray, precisions: NDArray, rng: np.random.Generator) -> NDArray:
+def add_noise(inputs: Array, precisions: Array, rng: np.random.Generator) -> Array:
     """Draw activations a ~ N(y, 1/ν), units × cases."""
     return inputs + rng.standard_normal(inputs.shape) / np.sqrt(precisions)[:, None]

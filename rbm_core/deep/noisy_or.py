@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 from threadpoolctl import threadpool_limits
 
+from .._util.arrays import Array
 from .._util.checks import check_counts
 from .._util.jit import jit
 from .._util.progress import progress_bar
@@ -29,8 +30,8 @@ _FIRST_SIGHTINGS = 10  # of an average sign, among the cases that the burn-in be
 class Causes:
     """A noisy-OR network: ``edges`` is 0/1, signs × causes, and ``states`` is cases × causes."""
 
-    edges: NDArray
-    states: NDArray
+    edges: Array
+    states: Array
     strength: float = 0.9
     leak: float = 0.01
     rate: float = 0.1
@@ -50,12 +51,12 @@ class CausesFit:
     samples: list[Causes]
 
     @property
-    def n_causes(self) -> NDArray:
+    def n_causes(self) -> Array:
         """The number of causes in each sample."""
         return np.array([sample.edges.shape[1] for sample in self.samples])
 
     @property
-    def shared_causes(self) -> NDArray:
+    def shared_causes(self) -> Array:
         """The posterior mean number of causes that two signs share, ZZᵀ, as signs × signs."""
         return np.mean([sample.edges @ sample.edges.T for sample in self.samples], axis=0)
 
@@ -66,27 +67,27 @@ class CausesFit:
         return min(self.samples, key=lambda s: ((s.edges @ s.edges.T - mean) ** 2).sum())
 
 
-def _log_likelihoods(strength: float, leak: float, most: int) -> NDArray:
+def _log_likelihoods(strength: float, leak: float, most: int) -> Array:
     """Return log P(sign | n active causes) for sign = 0, 1 and n = 0..most."""
     log_off = np.log1p(-leak) + np.arange(most + 1) * np.log1p(-strength)
     return np.array([log_off, np.log(-np.expm1(log_off))])
 
 
-def _choose(log_weights: NDArray, rng: np.random.Generator) -> NDArray:
+def _choose(log_weights: Array, rng: np.random.Generator) -> Array:
     return (log_weights + rng.gumbel(size=log_weights.shape)).argmax(axis=-1)
 
 
 @jit(reorder=True)
 def _update_shared_edges(
-    row: NDArray,
-    others: NDArray,
+    row: Array,
+    others: Array,
     n_signs: int,
-    states: NDArray,
-    sign: NDArray,
-    gains: NDArray,
-    order: NDArray,
-    noise: NDArray,
-) -> NDArray:
+    states: Array,
+    sign: Array,
+    gains: Array,
+    order: Array,
+    noise: Array,
+) -> Array:
     """Gibbs-sample a sign's edges to shared causes. Return its active causes in each case.
 
     ``others`` counts a cause's other children, and ``states`` is causes × cases. ``gains[s, n]`` is
@@ -119,8 +120,8 @@ def _update_shared_edges(
 
 
 def _draw_own_causes(
-    state: Causes, sign: NDArray, counts: NDArray, table: NDArray, rng: np.random.Generator
-) -> NDArray:
+    state: Causes, sign: Array, counts: Array, table: Array, rng: np.random.Generator
+) -> Array:
     """Draw the causes that only this sign has: their number, with states summed out, then those.
 
     ``counts`` are the shared causes that are on in each case. Returns new causes × cases.
@@ -140,7 +141,7 @@ def _draw_own_causes(
     return rng.permuted(np.arange(k) < chosen[:, None], axis=1).T
 
 
-def _update_edges(state: Causes, signs: NDArray, rng: np.random.Generator) -> None:
+def _update_edges(state: Causes, signs: Array, rng: np.random.Generator) -> None:
     """Update each sign's edges to shared causes, then replace the causes that it has to itself."""
     edges, states = state.edges, np.ascontiguousarray(state.states.T, np.uint8)
     most = edges.shape[1] + (len(edges) + 1) * _OWN_CAUSES[-1]
@@ -167,60 +168,32 @@ def _update_edges(state: Causes, signs: NDArray, rng: np.random.Generator) -> No
     state.edges, state.states = edges, states.T
 
 
-@jit()
-def _gibbs_states(
-    edges: NDArray,
-    states: NDArray,
-    signs: NDArray,
-    gains: NDArray,
-    order: NDArray,
-    log_odds: NDArray,
-) -> NDArray:
-    """Redraw ``states`` (causes × cases), given ``log_odds`` of the prior plus logistic noise.
+def _update_states(state: Causes, signs: Array, rng: np.random.Generator) -> Array:
+    """Gibbs-sample the states of each cause in turn.
 
     Returns how often each sign, 0 or 1, is seen with each number of active causes.
     """
-    n_signs, n_cases = signs.shape
-    counts = np.zeros((n_signs, n_cases), np.int32)
-    for j in order:
-        for i in range(n_signs):
-            if edges[i, j]:
-                for t in range(n_cases):
-                    counts[i, t] += states[j, t]
-    for j in order:
-        for i in range(n_signs):
-            if edges[i, j]:
-                for t in range(n_cases):
-                    counts[i, t] -= states[j, t]
-                    log_odds[j, t] += gains[signs[i, t], counts[i, t]]
-        for t in range(n_cases):
-            states[j, t] = log_odds[j, t] > 0
-        for i in range(n_signs):
-            if edges[i, j]:
-                for t in range(n_cases):
-                    counts[i, t] += states[j, t]
-    tally = np.zeros((2, len(states) + 1))
-    for i in range(n_signs):
-        for t in range(n_cases):
-            tally[signs[i, t], counts[i, t]] += 1
-    return tally
-
-
-def _update_states(state: Causes, signs: NDArray, rng: np.random.Generator) -> NDArray:
     states = np.ascontiguousarray(state.states.T, np.uint8)
     gains = np.diff(_log_likelihoods(state.strength, state.leak, len(states)))
-    prior = rng.logistic(special.logit(state.rate), size=states.shape)
+    prior = rng.logistic(special.logit(state.rate), size=states.shape)  # log odds, plus noise
+    # Where each sign, in each case, stands in the flattened ``gains.T``: 2 × active causes + sign.
+    places = 2 * (state.edges @ states.astype(float)).astype(int) + signs
+    for j in rng.permutation(len(states)):
+        children = np.flatnonzero(state.edges[:, j])
+        without = places[children] - 2 * states[j]
+        states[j] = prior[j] + gains.T.take(without).sum(axis=0) > 0
+        places[children] = without + 2 * states[j]
     state.states = states.T
-    return _gibbs_states(state.edges, states, signs, gains, rng.permutation(len(states)), prior)
+    return np.bincount(places.ravel(), minlength=2 * len(states) + 2).reshape(-1, 2).T
 
 
-def twins(edges: NDArray) -> NDArray:
+def twins(edges: Array) -> Array:
     """Return the ordered pairs of causes that have the same signs, one pair a row."""
     same = (edges[:, :, None] == edges[:, None, :]).all(axis=0)
     return np.argwhere(same & ~np.eye(len(same), dtype=bool))
 
 
-def _split_or_merge(state: Causes, signs: NDArray, rng: np.random.Generator) -> None:
+def _split_or_merge(state: Causes, signs: Array, rng: np.random.Generator) -> None:
     """Propose to split a cause into twins that share out its cases, or to merge two twins.
 
     Twins explain the signs as well as one cause, so the other moves hardly ever remove them.
@@ -256,10 +229,10 @@ def _split_or_merge(state: Causes, signs: NDArray, rng: np.random.Generator) -> 
     state.edges, state.states = edges, states
 
 
-def _update_parameters(state: Causes, tally: NDArray, rng: np.random.Generator) -> None:
+def _update_parameters(state: Causes, tally: Array, rng: np.random.Generator) -> None:
     n_signs, n_causes = state.edges.shape
 
-    def log_density(values: NDArray) -> float:  # of the logits of strength and leak
+    def log_density(values: Array) -> float:  # of the logits of strength and leak
         table = _log_likelihoods(values[0], values[1], n_causes)
         return (tally * table).sum() + np.log(values * (1 - values)).sum()
 
@@ -275,7 +248,7 @@ def _update_parameters(state: Causes, tally: NDArray, rng: np.random.Generator) 
     state.alpha = rng.gamma(shape + n_causes) / (rate + float(harmonic(n_signs, 1.0)))
 
 
-def sweep(state: Causes, signs: NDArray, rng: np.random.Generator) -> None:
+def sweep(state: Causes, signs: Array, rng: np.random.Generator) -> None:
     """Update every edge, state and parameter in place. ``signs`` is 0/1, cases × signs."""
     signs = np.ascontiguousarray(signs.T, np.uint8)
     _update_edges(state, signs, rng)
@@ -283,7 +256,7 @@ def sweep(state: Causes, signs: NDArray, rng: np.random.Generator) -> None:
     _update_parameters(state, _update_states(state, signs, rng), rng)
 
 
-def _admit(state: Causes, signs: NDArray, rng: np.random.Generator) -> None:
+def _admit(state: Causes, signs: Array, rng: np.random.Generator) -> None:
     """Add the cases ``signs``, with states that suit the present network."""
     new = replace(state, states=np.zeros((len(signs), state.edges.shape[1]), np.uint8))
     for _ in range(3):
@@ -314,13 +287,11 @@ def fit_causes(
         edges, states = initial_causes(signs)
     state = Causes(edges, states[: sizes[0]], rate=(states.sum() + 1) / (states.size + 2))
     samples = []
-    with progress_bar(progress, n_sweeps, "Sweeps") as bar:
-        for index, size in enumerate(sizes):
-            if size > len(state.states):
-                _admit(state, signs[len(state.states) : size], rng)
-            sweep(state, signs[:size], rng)
-            if index >= n_sweeps // 2:
-                states = state.states[back].astype(int)
-                samples.append(replace(state, edges=state.edges.copy(), states=states))
-            bar.update()
+    for index, size in enumerate(progress_bar(progress, n_sweeps, "Sweeps", iterable=sizes)):
+        if size > len(state.states):
+            _admit(state, signs[len(state.states) : size], rng)
+        sweep(state, signs[:size], rng)
+        if index >= n_sweeps // 2:
+            states = state.states[back].astype(int)
+            samples.append(replace(state, edges=state.edges.copy(), states=states))
     return CausesFit(samples)

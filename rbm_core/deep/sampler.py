@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .._util.arrays import Array
 from . import _kernels
 from ._kernels import EXACT, MISSING
 from .births import BirthRatio, birth_ratio, update_singletons
@@ -21,7 +22,7 @@ class Sampler:
     def __init__(
         self,
         known: NDArray[np.uint8],
-        powers: NDArray,
+        powers: Array,
         saturation: float = SATURATION,
         ratio: BirthRatio = birth_ratio,
     ) -> None:
@@ -59,21 +60,22 @@ class Sampler:
             if m + 1 < len(network.layers):
                 _update_buffet(layer, network.priors, rng)
 
-    def _powers(self, m: int) -> NDArray:
+    def _powers(self, m: int) -> Array:
         return self.powers if m == 0 else np.ones_like(self.powers)
 
     def _update_activations(self, network: Network, m: int, rng: np.random.Generator) -> None:
         layer, below = network.layers[m], network.layers[m - 1]
         known = self.known if m == 1 else np.full(below.activations.shape, EXACT, np.uint8)
         scaled = below.weights * np.sqrt(below.precisions)[:, None]
+        # Σ_k ν_k W_kj (a_kn - γ_k), over the children k that are not missing in case n.
+        centred = (below.activations - below.biases[:, None]) * (known != MISSING)
+        drive = (below.weights.T * below.precisions) @ centred
         _kernels.update_activations(
             layer.activations,
             network.outputs(m),
             network.inputs(m),
             layer.precisions,
-            _kernels.evidence_from_children(
-                below.weights, below.biases, below.precisions, below.activations, known
-            ),
+            drive,
             scaled.T @ scaled,
             below.weights,
             below.precisions,

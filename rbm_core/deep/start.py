@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import linalg, special
 
+from .._util.arrays import Array
 from .network import Layer, Network, Priors
 from .units import squash
 
@@ -21,7 +21,7 @@ def default_widths(n_images: int, n_pixels: int) -> list[int]:
     return [int(first * share) for share in (1, 0.7, 0.3) if first * share >= 1]
 
 
-def _principal_axes(centred: NDArray, width: int) -> NDArray:
+def _principal_axes(centred: Array, width: int) -> Array:
     """Return the leading left singular vectors, from the smaller of the two Gram matrices."""
     size = len(centred)
     if size > centred.shape[1]:
@@ -29,7 +29,7 @@ def _principal_axes(centred: NDArray, width: int) -> NDArray:
     return linalg.eigh(centred @ centred.T, subset_by_index=(size - width, size - 1))[1][:, ::-1]
 
 
-def _local_basis(centred: NDArray, width: int) -> NDArray:
+def _local_basis(centred: Array, width: int) -> Array:
     """Return leading principal axes, rotated so that each has few large entries (varimax)."""
     rotated = axes = np.ascontiguousarray(_principal_axes(centred, width))
     for _ in range(40):
@@ -40,7 +40,7 @@ def _local_basis(centred: NDArray, width: int) -> NDArray:
 
 
 def initial_network(
-    activations: NDArray,
+    activations: Array,
     widths: Sequence[int],
     max_depth: int,
     priors: Priors,
@@ -71,7 +71,7 @@ def initial_network(
     return Network(layers, priors)
 
 
-def initial_causes(signs: NDArray) -> tuple[NDArray, NDArray]:
+def initial_causes(signs: Array) -> tuple[Array, Array]:
     """Return edges (signs × causes) and states (cases × causes) that cover ``signs`` greedily.
 
     Candidates grow from the most correlated pairs of signs. The best is kept, and the cells that it

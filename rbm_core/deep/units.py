@@ -4,18 +4,20 @@ A unit with input y and precision ν has activation a ~ N(y, 1/ν) and output u 
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from .._util.arrays import Array
 
 # Grey level v covers the outputs from v/128 - 1 to (v+1)/128 - 1, so 255 means a > log 255.
 SATURATION = float(np.log(255))
 
 
-def squash(activations: NDArray) -> NDArray:
+def squash(activations: Array) -> Array:
     """Return the outputs u = tanh(a/2), in (-1, 1)."""
     return np.tanh(0.5 * activations)
 
 
-def unit_density(u: ArrayLike, mean: float = 0.0, precision: float = 1.0) -> NDArray:
+def unit_density(u: ArrayLike, mean: float = 0.0, precision: float = 1.0) -> Array:
     """Return the density of a unit's output at ``u``, given its input ``mean``.
 
     At zero input it has two peaks when ``precision`` < 1/2: the unit is then nearly binary. A
@@ -30,11 +32,11 @@ def unit_density(u: ArrayLike, mean: float = 0.0, precision: float = 1.0) -> NDA
     return np.where(outside, 0.0, np.sqrt(precision / (2 * np.pi)) * gaussian * 2 / (1 - u**2))
 
 
-def to_activations(grey: NDArray) -> NDArray:
+def to_activations(grey: Array) -> Array:
     """Return the activations of grey levels between -0.5 and 255.5."""
     return np.log((grey + 0.5) / (255.5 - grey))
 
 
-def to_grey(activations: NDArray) -> NDArray:
+def to_grey(activations: Array) -> Array:
     """Return the grey levels, from 0 to 255, of activations."""
     return np.clip(128 * squash(activations) + 127.5, 0, 255)
