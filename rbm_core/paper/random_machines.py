@@ -4,7 +4,7 @@ Published values were read off Fig. 3b by a model.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from .. import theory
+from .._util.arrays import Array
 from .._util.checks import check_counts
 from .._util.progress import progress_bar
 from ..ensemble import feature_states, random_rbm
 from ..landscape import Descent, ground_states
 from ..model import RBM
 from ..sampling import sample
-from ..theory.sites import overlap_law, overlaps, sparsity_of
+from ..theory.sites import vote_law
 from ..theory.solutions import Echo
 
 __all__ = [
@@ -33,8 +34,6 @@ __all__ = [
     "retrieve",
     "survival",
 ]
-
-Array = NDArray[np.float64]
 
 FIG_3B: dict[str, Any] = {"alpha": 0.6, "p": 0.1, "g": -0.02, "theta": 0.3}
 PUBLISHED_M_TILDE = (  # the theory's crosses, for L = 1 to 13
@@ -80,7 +79,7 @@ def choose_features(rbm: RBM, L: int, n_runs: int, rng: np.random.Generator) -> 
     return np.array([rng.choice(rbm.n_hidden, L, replace=False) for _ in range(n_runs)])
 
 
-def _chosen_overlap(rbm: RBM, features: NDArray[np.int64], states: NDArray[Any]) -> Array:
+def _chosen_overlap(rbm: RBM, features: NDArray[np.int64], states: Array) -> Array:
     """Return the mean m̃ of each state with its own features."""
     # Not by `proxies.magnetizations`, whose checks would take half as long as each descent.
     pairs = zip(features, states, strict=True)
@@ -102,8 +101,8 @@ def retrieve(
     starts = feature_states(rbm, features)
     end = ground_states(rbm, starts, dynamics=dynamics, progress=False)
     p, temperature = (rbm.metadata["ensemble"][name] for name in ("p", "temperature"))
-    law = overlap_law(sparsity_of(None), L * p, p)[0]
-    strong = law @ np.maximum(overlaps(law[None]), 0) / L * math.sqrt(rbm.n_visible / temperature)
+    w, law = vote_law(L, p)
+    strong = law @ np.maximum(w, 0) / L * math.sqrt(rbm.n_visible / temperature)
     chosen = np.take_along_axis(end.hidden, features, axis=1).astype(np.float64)
     survived = (chosen > strong / 2).all(axis=1) & ((end.hidden > strong / 2).sum(axis=1) == L)
     squares = np.einsum("rm,rm->r", end.hidden, end.hidden, dtype=np.float64)
@@ -170,7 +169,7 @@ def capacity_scan(
     return results
 
 
-def _first_fall(x: Any, y: Any, level: float) -> float:
+def _first_fall(x: Sequence[float] | Array, y: Sequence[float] | Array, level: float) -> float:
     for index in range(1, len(x)):
         if y[index] < level <= y[index - 1]:
             pair = [index, index - 1]
@@ -178,7 +177,7 @@ def _first_fall(x: Any, y: Any, level: float) -> float:
     return math.nan
 
 
-def half_way(results: dict[Any, Retrieval]) -> float:
+def half_way(results: Mapping[int, Retrieval] | Mapping[float, Retrieval]) -> float:
     """Return the key (L or α) at which survival first falls through one half; NaN if never."""
     return _first_fall(list(results), [run.survived.mean() for run in results.values()], 0.5)
 
@@ -221,10 +220,10 @@ def melting(
         starts = feature_states(rbm, features)
         chains = sample(rbm, n_chains, n_steps, seed=seed, start=starts, warn=False, progress=False)
         measured.append(_chosen_overlap(rbm, features, chains.visible))
-    law = overlap_law(sparsity_of(None), L * p, p)
-    w, predicted = overlaps(law), np.ones(len(scaled))
+    w, law = vote_law(L, p)
+    predicted = np.ones(len(scaled))
     for _ in range(n_steps):
         gain = np.maximum(predicted - 2 * 1.5 / math.sqrt(feature_size), 0)[:, None]
-        predicted = 2 * expit((gain * w / 2 - 0.21) / scaled[:, None]) @ (law[0] * w) / (L * p)
+        predicted = 2 * expit((gain * w / 2 - 0.21) / scaled[:, None]) @ (law * w) / (L * p)
     stderr = np.std(measured, axis=1, ddof=1) / math.sqrt(n_chains)
     return Melting(scaled, np.mean(measured, axis=1), stderr, predicted)

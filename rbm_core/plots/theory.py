@@ -5,9 +5,10 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from rbm_core import theory
+from rbm_core._util.arrays import Array
 from rbm_core.paper import replica
 from rbm_core.plots import style
-from rbm_core.theory.sites import overlap_law, overlaps, sparsity_of
+from rbm_core.theory.sites import vote_law
 
 PHASE_COLOURS = (style.GREY, style.GREEN, style.BLUE, style.RED)  # in the order of theory.PHASES
 LAW_COLOURS = {"homogeneous": style.BLUE, "heterogeneous": style.PURPLE}
@@ -30,17 +31,17 @@ def one_state(L: int, p: float, theta: float, g: float) -> style.PanelFigure:
         "and the response C turns vertical at the critical load.",
     )
     alpha_c = theory.critical_alpha(L, p, theta, g) or 0.0
-    law, inputs = overlap_law(sparsity_of(None), L * p, p), np.linspace(-0.9, 0.8, 600)
+    (votes, law), inputs = vote_law(L, p), np.linspace(-0.9, 0.8, 600)
     for share, colour in ((0.3, style.BLUE), (0.999, style.RED)):
         state = theory.solve(L, p, share * alpha_c, theta, g)
         assert state is not None
-        centres = g / p + state.m_tilde * overlaps(law) / 2 + state.alpha * state.B / 2
+        centres = g / p + state.m_tilde * votes / 2 + state.alpha * state.B / 2
         variance = state.alpha * state.r / p
         peaks = np.exp(-((inputs[:, None] - centres) ** 2) / (2 * variance))
-        density = peaks @ law[0] / np.sqrt(2 * np.pi * variance)
+        density = peaks @ law / np.sqrt(2 * np.pi * variance)
         left.plot(inputs, density, color=colour, label=rf"$\alpha$ = {state.alpha:.2f}")
     left.axvline(0, color=style.INK, linewidth=0.8)
-    for w, centre in zip(overlaps(law), centres, strict=True):
+    for w, centre in zip(votes, centres, strict=True):
         if abs(w) <= 1:
             left.text(centre, -0.6, f"$W={w:.0f}$", ha="center", fontsize=8)
     left.set(xlabel="input / $p$ (on if positive)", ylabel="density", ylim=(-0.9, None))
@@ -165,7 +166,7 @@ def energies(p_tilde: ArrayLike) -> style.PanelFigure:
     return fig
 
 
-def _fill_phases(ax: Axes, x: np.ndarray, bounds: tuple[np.ndarray, np.ndarray], name: str) -> None:
+def _fill_phases(ax: Axes, x: Array, bounds: tuple[Array, Array], name: str) -> None:
     shape, ground = bounds
     colour = PHASE_COLOURS[theory.PHASES.index(name)]
     for low, high, fill, alpha in (

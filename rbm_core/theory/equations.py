@@ -16,8 +16,8 @@ import math
 
 import numpy as np
 
+from rbm_core._util.arrays import Array
 from rbm_core._util.jit import jit
-from rbm_core.theory.sites import Array
 
 Sites = tuple[Array, Array, Array]
 Model = tuple[float, float, float, float, float, float, float]

@@ -1,14 +1,16 @@
 """Predictions built on a solution: distances between states, and fluctuations (Fig. 4b-d)."""
 
-import functools
 import math
 
 import numpy as np
+from scipy.special import ndtr, roots_sh_legendre
 
-from rbm_core._util.jit import jit
-from rbm_core.theory.equations import FROZEN, Model, Sites, tails
-from rbm_core.theory.sites import Array, overlap_law
+from rbm_core._util.arrays import Array
+from rbm_core.theory.equations import FROZEN, tails
+from rbm_core.theory.sites import overlap_law
 from rbm_core.theory.solutions import Solution, checked, solve_problem
+
+_NODES, _NODE_WEIGHTS = roots_sh_legendre(96)
 
 
 def _scaled_inputs(solution: Solution, reach: int) -> Array:
@@ -21,21 +23,12 @@ def _scaled_inputs(solution: Solution, reach: int) -> Array:
     return (u + share * (solution.alpha * solution.B * x)) / np.sqrt(noise * x)
 
 
-@functools.cache
-def _quadrature() -> tuple[Array, Array]:
-    from scipy.special import roots_sh_legendre
-
-    return roots_sh_legendre(96)
-
-
 def distance(solution: Solution, delta_ell: float) -> float:
     """Hamming distance per visible unit between two states that share all but δℓ of ℓ (Fig. 4d).
 
     Both states live in one machine, so the correlation ρ of their crosstalk is self-consistent;
     the smallest solution is used. At finite p, δℓ is p times a whole number of hidden units.
     """
-    from scipy.special import ndtr
-
     if not isinstance(solution, Solution) or not solution.ell:
         raise ValueError(f"a magnetised solution is needed, not {solution!r}")
     sparsity, ell, _, theta, p = solution.problem[:5]
@@ -53,7 +46,6 @@ def distance(solution: Solution, delta_ell: float) -> float:
         return max(0.0, 2 * float(differ.sum()))
 
     # Price's theorem turns both Gaussian pair averages into integrals over arcsin(correlation).
-    nodes, node_weights = _quadrature()
     k, i, j = np.nonzero(free[:, :, None] & free[:, None, :])
     first, second = z[k, i, None], z[k, j, None]
     padded = np.pad(own, ((0, 0), (shared.shape[1] - 1,) * 2))
@@ -66,17 +58,17 @@ def distance(solution: Solution, delta_ell: float) -> float:
         overlap = 1 - (sparsity.x @ differ - sparsity.x[k] @ agree) / solution.q
         new_rho = overlap = min(max(overlap, 0.0), 1.0)
         if not math.isnan(t):
-            sines = np.sin(math.asin(overlap) * nodes)
+            sines = np.sin(math.asin(overlap) * _NODES)
             curvature = (overlap - sines) * np.exp(-t * t / (1 + sines) - log_h2)
             new_rho = h1_h2**2 * math.exp(log_h2) + overlap * math.exp(2 * log_h0 - log_h2)
-            new_rho += math.asin(overlap) / (2 * math.pi) * (curvature @ node_weights)
+            new_rho += math.asin(overlap) / (2 * math.pi) * (curvature @ _NODE_WEIGHTS)
         if abs(min(new_rho, 1.0) - rho) < 1e-13:
             break
         rho = min(new_rho, 1.0)
-        angles = math.asin(rho) * nodes
+        angles = math.asin(rho) * _NODES
         exponent = (first - second) ** 2 / (2 * np.cos(angles) ** 2)
         exponent += first * second / (1 + np.sin(angles))
-        agree = weight * (np.exp(-exponent) @ node_weights) * math.asin(rho) / (2 * math.pi)
+        agree = weight * (np.exp(-exponent) @ _NODE_WEIGHTS) * math.asin(rho) / (2 * math.pi)
     return max(0.0, 2 * float(differ.sum() - agree.sum()))
 
 
@@ -111,27 +103,14 @@ def m_tilde_spread(solution: Solution, n_visible: int, temperature_tilde: float 
     sigmoid(u_i p/T) at the zero-temperature input u_i: this holds for T ≪ p and weak crosstalk.
     """
     _require_sparse(solution, n_visible, temperature_tilde)
-    m, echo = solution.m_tilde, solution.alpha * solution.B
-    variance = _site_variance(*solution.problem.arguments(), m, echo, float(temperature_tilde))
-    return math.sqrt(max(variance, 0.0) / n_visible) / solution.ell
-
-
-@jit()
-def _site_variance(sites: Sites, model: Model, m: float, beta: float, temperature: float) -> float:
-    """Var[(2v - 1) W - m̃ K] at fixed x, averaged over x. K is Poisson, of mean ℓx."""
-    xs, share, law = sites
-    ell, g = model[:2]
-    measured = square = covariance = 0.0
-    for i in range(len(xs)):
-        mean = shifted = below = here = 0.0
-        for j in range(-1, law.shape[1] + 1):
-            w = j - law.shape[1] // 2
-            above = w * math.tanh((2 * g + m * w + beta * xs[i]) / (4 * max(temperature, 1e-100)))
-            if j >= 1:
-                mean += law[i, j - 1] * here
-                shifted += law[i, j - 1] * (above + below) / 2  # with one more weight
-            below, here = here, above
-        measured += share[i] * mean / ell
-        square += share[i] * mean**2
-        covariance += share[i] * ell * xs[i] * (shifted - mean)
-    return ell * (1 + measured**2) - square - 2 * measured * covariance
+    (x, share, law), (ell, g, *_) = solution.problem.arguments()
+    reach = law.shape[1] // 2 + 1
+    w = np.arange(-reach, reach + 1)
+    u = g + (solution.m_tilde * w + solution.alpha * solution.B * x[:, None]) / 2
+    votes = w * np.tanh(u / (2 * max(temperature_tilde, 1e-100)))
+    mean = (law * votes[:, 1:-1]).sum(axis=1)
+    shifted = (law * (votes[:, 2:] + votes[:, :-2])).sum(axis=1) / 2  # with one more weight
+    # Var[(2v - 1) W - m̃ K] at fixed x, averaged over x. K is Poisson, of mean ℓx.
+    measured, covariance = share @ mean / ell, share @ (ell * x * (shifted - mean))
+    variance = ell * (1 + measured**2) - share @ mean**2 - 2 * measured * covariance
+    return math.sqrt(max(variance, 0.0) / n_visible) / ell

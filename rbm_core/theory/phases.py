@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import brentq
 
-from rbm_core.theory.sites import Array
+from rbm_core._util.arrays import Array
 from rbm_core.theory.solutions import (
     Problem,
     Solution,
@@ -48,8 +49,6 @@ class Phase:
 
 
 def _root(function: Callable[[float], float], low: float, high: float) -> float:
-    from scipy.optimize import brentq
-
     return brentq(function, low, high, xtol=1e-11, rtol=1e-11)
 
 

@@ -9,11 +9,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from rbm_core._util.arrays import Array
 from rbm_core._util.jit import jit
-
-Array = NDArray[np.float64]
 
 MAX_NODES = 32
 MAX_VARIANCE = 1e8
@@ -55,35 +54,17 @@ def tabulate(packed: bytes, shape: tuple[int, ...]) -> Sparsity:
     return Sparsity(np.maximum(x, 1e-100), share, largest)
 
 
-@jit(reorder=True)
 def _jacobi_matrix(points: Array, share: Array) -> Array:
     """Multiplication by ``points``, in the basis of their orthonormal polynomials (Lanczos)."""
-    basis, matrix = np.empty((MAX_NODES + 1, len(points))), np.zeros((MAX_NODES, MAX_NODES))
-    for i in range(len(points)):
-        basis[0, i] = math.sqrt(share[i])
+    basis = np.empty((MAX_NODES, len(points)))
+    new = np.sqrt(share)
     for k in range(MAX_NODES):
-        new = basis[k + 1]
-        for i in range(len(points)):
-            new[i] = points[i] * basis[k, i]
+        basis[k] = new / np.linalg.norm(new)
+        new = points * basis[k]
         # The recurrence's two terms, then every row once more, or rounding errors would grow.
-        for back in range(-min(k + 1, 2), k + 1):
-            j = k + 1 + back if back < 0 else back
-            overlap = _dot(basis[j], new)
-            matrix[k, j] += overlap
-            for i in range(len(points)):
-                new[i] -= overlap * basis[j, i]
-        scale = 1 / math.sqrt(_dot(new, new))
-        for i in range(len(points)):
-            new[i] *= scale
-    return matrix  # its lower triangle, which is all that eigh reads
-
-
-@jit(reorder=True)
-def _dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
+        for rows in (basis[max(k - 1, 0) : k + 1], basis[: k + 1]):
+            new -= (rows @ new) @ rows
+    return (basis * points) @ basis.T
 
 
 def overlap_law(sparsity: Sparsity, ell: float, p: float = 0.0) -> Array:
@@ -125,6 +106,7 @@ def _overlap_law(xs: Array, ell: float, p: float) -> Array:
     return law
 
 
-def overlaps(law: Array) -> Array:
-    """The values of W that label the columns of ``law``."""
-    return np.arange(law.shape[1], dtype=np.float64) - law.shape[1] // 2
+def vote_law(L: int, p: float) -> tuple[Array, Array]:
+    """The values of W for L features of homogeneous sparsity, and the probability of each."""
+    (law,) = overlap_law(HOMOGENEOUS, L * p, p)
+    return np.arange(len(law), dtype=np.float64) - len(law) // 2, law
