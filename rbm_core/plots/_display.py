@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import Collection
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.legend import Legend
@@ -34,7 +35,7 @@ class PanelFigure(Figure):
         super().__init__(**options)
         self.alt = alt
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         """Draw, after styling what was added since the axes were made."""
         for legend in self.findobj(Legend):
             legend.set_frame_on(False)
@@ -90,7 +91,7 @@ class Table:
     of numbers are aligned right; the first column, and columns of words, left.
     """
 
-    def __init__(self, header: Sequence[str], rows: Iterable[Iterable[Any]], digits: int = 3):
+    def __init__(self, header: Sequence[str], rows: Iterable[Iterable[object]], digits: int = 3):
         self.header = list(header)
         self.rows = [[_as_text(value, digits) for value in row] for row in rows]
         if any(len(row) != len(self.header) for row in self.rows):
@@ -130,7 +131,7 @@ def _holds_numbers(cells: Sequence[str]) -> bool:
     return 2 * sum(votes) >= len(votes)
 
 
-def _as_text(value: Any, digits: int) -> str:
+def _as_text(value: object, digits: int) -> str:
     if value is None:
         return "–"
     if isinstance(value, Estimate):

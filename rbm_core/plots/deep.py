@@ -1,12 +1,11 @@
 """Figures and tables for belief networks of learned structure."""
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
 from rbm_core import deep, proxies
+from rbm_core._util.arrays import Array
 from rbm_core.model import RBM
 from rbm_core.paper import Lab
 from rbm_core.paper import deep as protocol
@@ -61,20 +60,17 @@ def geweke_table(correct: deep.Geweke, published: deep.Geweke) -> style.Table:
     return style.Table(["", "K₁", "K₂", "K₃", "largest |z|"], rows, digits=2)
 
 
-def _plot_widths(ax: Axes, widths: NDArray, title: str) -> None:
-    for m, trace in enumerate(widths.T[widths.any(axis=0)], start=1):
-        ax.plot(np.arange(1, len(trace) + 1), trace, linewidth=1, label=f"$K_{m}$")
-    ax.set(xlabel="sweep", ylabel="units", title=title, ylim=(0, 1.4 * max(widths.max(), 1)))
-    ax.legend(ncols=3, loc="upper center")
-
-
 def structure(result: deep.Fit) -> style.PanelFigure:
     """Draw the widths along the chain, and each unit's strongest edge in its last network."""
     fig, (left, right) = style.figure(
         2, alt="Widths of the layers by sweep, and a network diagram."
     )
-    _plot_widths(left, result.trace["widths"], "(a) Widths along the chain")
-    network = result.network
+    widths, network = result.trace["widths"], result.network
+    for m, trace in enumerate(widths.T[widths.any(axis=0)], start=1):
+        left.plot(np.arange(1, len(trace) + 1), trace, linewidth=1, label=f"$K_{m}$")
+    left.set(xlabel="sweep", ylabel="units", ylim=(0, 1.4 * max(widths.max(), 1)))
+    left.set_title("(a) Widths along the chain")
+    left.legend(ncols=3, loc="upper center")
     positions = np.linspace(-1, 1, network.layers[0].width)
     right.plot([-1, 1], [0, 0], color=style.INK, linewidth=3)
     for m, width in enumerate(network.widths):
@@ -154,7 +150,7 @@ def width_table(lab: Lab) -> style.Table:
     return style.Table(["", "first sweep", "late median", "published"], rows)
 
 
-def proxy_table(lab: Lab, rbm: RBM, digits: NDArray) -> style.Table:
+def proxy_table(lab: Lab, rbm: RBM, digits: Array) -> style.Table:
     """Tabulate p̂ and L̂ for an RBM on ``digits``, and for each layer of the MNIST network."""
     active = proxies.active_units(rbm.hidden_mode(digits)).mean()
     layers = {"RBM": (rbm.n_hidden, proxies.weight_sparsity(rbm.weights), active)}

@@ -2,15 +2,15 @@
 
 import itertools
 from collections.abc import Sequence
-from pathlib import Path
 
 import anywidget
 import ipywidgets
-import numpy as np
 import traitlets
 
 from rbm_core import deep
+from rbm_core._util.arrays import Array
 from rbm_core.plots import style
+from rbm_core.plots._widgets import linked, script
 
 __all__ = ["prior_explorer"]
 
@@ -20,23 +20,28 @@ DRAWS = [1, 2, 3, 4, 5]
 N_VISIBLE, MAX_DEPTH = 5, 6
 
 
-def networks(alpha: float, beta: float, draw: int) -> list[list[np.ndarray]]:
+def networks(alpha: float, beta: float, draw: int) -> list[list[Array]]:
     """Return the two networks shown at one position of the sliders."""
     return [deep.sample_prior(N_VISIBLE, alpha, beta, MAX_DEPTH, 2 * draw + i) for i in (0, 1)]
 
 
 class _View(anywidget.AnyWidget):
-    _esm = Path(__file__).with_name("deep_prior.js").read_text(encoding="utf-8")
+    _esm = script("deep_prior.js")
     grid = traitlets.Dict().tag(sync=True)
-    alpha = traitlets.Int(2).tag(sync=True)
-    beta = traitlets.Int(2).tag(sync=True)
-    draw = traitlets.Int(0).tag(sync=True)
+    alpha = traitlets.Int().tag(sync=True)
+    beta = traitlets.Int().tag(sync=True)
+    draw = traitlets.Int().tag(sync=True)
+
+
+def _slider(description: str, values: Sequence[float], index: int) -> ipywidgets.SelectionSlider:
+    options = [(f"{value:g}", value) for value in values]
+    return ipywidgets.SelectionSlider(options=options, index=index, description=description)
 
 
 def prior_explorer() -> ipywidgets.VBox:
     """Return sliders for α, β and the seed, over two draws of ``rc.deep.sample_prior``."""
 
-    def as_text(matrices: list[np.ndarray]) -> list[list[str]]:  # compact in the page's JSON
+    def as_text(matrices: list[Array]) -> list[list[str]]:  # compact in the page's JSON
         return [["".join(map(str, row)) for row in edges] for edges in matrices]
 
     stops = list(itertools.product(ALPHAS, BETAS, DRAWS))
@@ -53,17 +58,9 @@ def prior_explorer() -> ipywidgets.VBox:
             "colour": style.BLUE,
         }
     )
-    sliders = []
-    controls: list[tuple[str, str, Sequence[float]]] = [
-        ("alpha", "parents α", ALPHAS),
-        ("beta", "spread β", BETAS),
-        ("draw", "draw", DRAWS),
-    ]
-    for name, description, values in controls:
-        options = [(f"{value:g}", value) for value in values]
-        slider = ipywidgets.SelectionSlider(
-            options=options, index=getattr(view, name), description=description
-        )
-        ipywidgets.jslink((slider, "index"), (view, name))
-        sliders.append(slider)
-    return ipywidgets.VBox([*sliders, view])
+    return linked(
+        view,
+        alpha=_slider("parents α", ALPHAS, 2),
+        beta=_slider("spread β", BETAS, 2),
+        draw=_slider("draw", DRAWS, 0),
+    )

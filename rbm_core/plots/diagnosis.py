@@ -1,6 +1,6 @@
 """The figures of a diagnosis, and of the chapter on the reader's own data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from .. import proxies
+from .._util.arrays import Array
 from ..diagnosis import Diagnosis
 from ..model import RBM
 from ..paper import sweep
@@ -20,7 +21,9 @@ _MARKERS = "*osP^X"
 _STORED = Lab()
 
 
-def _show_rows(ax: Axes, rows: Any, shape: Any, *, signed: bool = False, name: str = "") -> None:
+def _show_rows(
+    ax: Axes, rows: Array, shape: Sequence[int] | None, *, signed: bool = False, name: str = ""
+) -> None:
     """Draw rows as images if the data had that shape, and as a raster otherwise."""
     if shape is not None and len(shape) == 2:
         style.image_grid(ax, rows[:_SHOWN_IMAGES].reshape(-1, *shape), columns=6, signed=signed)
@@ -39,7 +42,7 @@ def _show_rows(ax: Axes, rows: Any, shape: Any, *, signed: bool = False, name: s
         ax.figure.colorbar(image, ax=ax).ax.tick_params(labelsize=9)
 
 
-def strongest_units(rbm: RBM, count: int) -> Any:
+def strongest_units(rbm: RBM, count: int) -> Array:
     """Return the hidden units with the largest weights, the largest first."""
     return np.argsort(-proxies.feature_strengths(rbm.weights), kind="stable")[:count]
 
@@ -114,7 +117,7 @@ def samples_and_data(found: Diagnosis) -> style.PanelFigure:
     return fig
 
 
-def matched_parts(parts: Any, features: Any) -> style.PanelFigure:
+def matched_parts(parts: Array, features: Array) -> style.PanelFigure:
     """Show planted parts (K, N) beside the features (K, N) that match them."""
     alt = "Planted parts and the learned features that match them, as two rasters that look alike."
     fig, (left, right) = style.figure(2, alt=alt, height=2.3)

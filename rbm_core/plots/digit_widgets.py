@@ -1,6 +1,5 @@
 """Two widgets that need no kernel: a digit built stroke by stroke, and one morphed into another."""
 
-from pathlib import Path
 from typing import Any
 
 import anywidget
@@ -8,18 +7,14 @@ import ipywidgets
 import numpy as np
 import traitlets
 from matplotlib.colors import Colormap
-from numpy.typing import NDArray
 
 from rbm_core import proxies
+from rbm_core._util.arrays import Array
 from rbm_core.paper import Lab, mnist, transitions
 from rbm_core.plots import style
+from rbm_core.plots._widgets import linked, script
 
 N_STROKES = 40
-
-
-def _script(name: str) -> str:
-    files = (Path(__file__).with_name(each) for each in ("digit_tiles.js", name))
-    return "".join(file.read_text(encoding="utf-8") for file in files)
 
 
 class _View(anywidget.AnyWidget):
@@ -31,31 +26,24 @@ class _View(anywidget.AnyWidget):
 
 
 class _Strokes(_View):
-    _esm = _script("digit_strokes.js")
+    _esm = script("digit_tiles.js", "digit_strokes.js")
 
 
 class _Morph(_View):
-    _esm = _script("digit_morph.js")
+    _esm = script("digit_tiles.js", "digit_morph.js")
 
 
 def _palette(colours: Colormap) -> list[int]:
     return list(colours(np.linspace(0, 1, 256), bytes=True).tobytes())
 
 
-def _widget(
-    kind: type[_View], cases: list[dict[str, Any]], tiles: NDArray[Any], toggle: Any, slider: Any
-) -> ipywidgets.VBox:
-    """Link the controls to a view of ``tiles``, (cases, steps, images, 784) of values in [0, 1]."""
-    view = kind(
+def _view(kind: type[_View], cases: list[dict[str, Any]], tiles: Array) -> _View:
+    """Return a view of ``tiles``, (cases, steps, images, 784) of values in [0, 1]."""
+    return kind(
         cases=cases,
         tiles=np.rint(255 * tiles).astype(np.uint8).tobytes(),
         palettes={"plain": _palette(style.UNSIGNED), "signed": _palette(style.SIGNED)},
-        case=toggle.index,
-        step=slider.index,
     )
-    ipywidgets.jslink((toggle, "index"), (view, "case"))
-    ipywidgets.jslink((slider, "index"), (view, "step"))
-    return ipywidgets.VBox([toggle, slider, view])
 
 
 def stroke_builder(lab: Lab) -> ipywidgets.VBox:
@@ -79,7 +67,7 @@ def stroke_builder(lab: Lab) -> ipywidgets.VBox:
     slider = ipywidgets.SelectionSlider(
         options=range(N_STROKES + 1), index=5, description="units on"
     )
-    return _widget(_Strokes, cases, np.array(tiles), toggle, slider)
+    return linked(_view(_Strokes, cases, np.array(tiles)), case=toggle, step=slider)
 
 
 def morpher(lab: Lab) -> ipywidgets.VBox:
@@ -103,4 +91,4 @@ def morpher(lab: Lab) -> ipywidgets.VBox:
     toggle = ipywidgets.ToggleButtons(options=names, index=7, description="digits")
     stops = [f"{share:.2f}" for share in transitions.SHARES]
     slider = ipywidgets.SelectionSlider(options=stops, index=8, description="δℓ/ℓ")
-    return _widget(_Morph, cases, np.array(tiles), toggle, slider)
+    return linked(_view(_Morph, cases, np.array(tiles)), case=toggle, step=slider)

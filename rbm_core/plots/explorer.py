@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from pathlib import Path
 
 import anywidget
 import ipywidgets
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from rbm_core import theory
 from rbm_core.plots import style
+from rbm_core.plots._widgets import linked, script
 from rbm_core.plots.theory import PHASE_COLOURS
 
 __all__ = ["phase_explorer"]
@@ -61,7 +61,7 @@ def _record(alpha: float, theta: float, g: float, p_tilde: ArrayLike | None) -> 
 
 
 class _View(anywidget.AnyWidget):
-    _esm = Path(__file__).with_name("explorer.js").read_text(encoding="utf-8")
+    _esm = script("explorer.js")
     grid = traitlets.Dict().tag(sync=True)
     records = traitlets.Bytes().tag(sync=True)
     law = traitlets.Int().tag(sync=True)
@@ -98,7 +98,4 @@ def phase_explorer(p_tilde: ArrayLike, label: str = "MNIST-like") -> ipywidgets.
         "g": slider("field g̃", FIELDS, -0.21),
         "law": ipywidgets.ToggleButtons(options=["homogeneous", label], description="sparsity"),
     }
-    for name, control in controls.items():
-        setattr(view, name, control.index)
-        ipywidgets.jslink((control, "index"), (view, name))
-    return ipywidgets.VBox([*controls.values(), view])
+    return linked(view, **controls)

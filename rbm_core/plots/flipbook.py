@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import anywidget
@@ -10,17 +9,18 @@ import ipywidgets
 import numpy as np
 import traitlets
 from matplotlib.colors import Colormap
-from numpy.typing import NDArray
 from PIL import Image
 
+from rbm_core._util.arrays import Array
 from rbm_core.paper.mnist import Training
 from rbm_core.plots import style
+from rbm_core.plots._widgets import linked, script
 
 _SIDE = 28
 
 
 class _View(anywidget.AnyWidget):
-    _esm = Path(__file__).with_name("flipbook.js").read_text(encoding="utf-8")
+    _esm = script("flipbook.js")
     picture = traitlets.Bytes().tag(sync=True)
     notes = traitlets.List(traitlets.Unicode()).tag(sync=True)
     row_labels = traitlets.List(traitlets.Unicode()).tag(sync=True)
@@ -28,7 +28,7 @@ class _View(anywidget.AnyWidget):
     frame = traitlets.Int().tag(sync=True)
 
 
-def _png(shades: NDArray[Any], colours: Colormap, n_levels: int) -> bytes:
+def _png(shades: Array, colours: Colormap, n_levels: int) -> bytes:
     """Stack frames (frames, rows, columns, 784) of values in [0, 1] into one small picture."""
     tiles = np.rint(shades * (n_levels - 1)).astype(np.uint8).reshape(-1, _SIDE, _SIDE)
     image = Image.fromarray(style.mosaic(tiles, shades.shape[2], gap=n_levels))
@@ -41,9 +41,7 @@ def _png(shades: NDArray[Any], colours: Colormap, n_levels: int) -> bytes:
 
 def _flipbook(name: str, stops: Sequence[int], first: int, **view: Any) -> ipywidgets.VBox:
     slider = ipywidgets.SelectionSlider(options=list(stops), index=first, description=name)
-    frames = _View(frame=first, **view)
-    ipywidgets.jslink((slider, "index"), (frames, "frame"))
-    return ipywidgets.VBox([slider, frames])
+    return linked(_View(**view), frame=slider)
 
 
 def features_through_training(training: Training) -> ipywidgets.VBox:
@@ -66,7 +64,7 @@ def features_through_training(training: Training) -> ipywidgets.VBox:
     )
 
 
-def films(means: dict[str, NDArray[Any]], steps_per_frame: int) -> ipywidgets.VBox:
+def films(means: dict[str, Array], steps_per_frame: int) -> ipywidgets.VBox:
     """Return a player of chains (frames, chains, 784), with one row for each named machine."""
     shades = np.stack(list(means.values()), axis=1)
     stops = range(steps_per_frame, steps_per_frame * len(shades) + 1, steps_per_frame)

@@ -1,13 +1,14 @@
 """Figures of the chapter on the model."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from numpy.typing import NDArray
+from matplotlib.typing import ColorType
+from numpy.typing import ArrayLike
 from scipy import stats
 
+from rbm_core._util.arrays import Array
 from rbm_core.model import RBM
 from rbm_core.paper import small_machines as small
 from rbm_core.plots import style
@@ -15,7 +16,7 @@ from rbm_core.plots import style
 KIND_NAMES = {"relu": "ReLU", "bernoulli": "Bernoulli", "linear": "linear"}
 
 
-def _layer(ax: Axes, x: Any, y: float, fills: list[Any], size: float) -> None:
+def _layer(ax: Axes, x: ArrayLike, y: float, fills: list[ColorType], size: float) -> None:
     ax.scatter(x, [y] * len(fills), size, style.PAGE, zorder=3)
     ax.scatter(x, [y] * len(fills), size, fills, edgecolors=style.INK, zorder=4)
 
@@ -68,7 +69,7 @@ def regimes() -> style.PanelFigure:
     return fig
 
 
-def sampling_checks(rbm: RBM, states: NDArray[Any]) -> style.PanelFigure:
+def sampling_checks(rbm: RBM, states: Array) -> style.PanelFigure:
     """Sampled against exact laws: of the visible layer, and of a ReLU far below threshold."""
     fig, (law, tail) = style.figure(
         2, alt="Sampled frequencies lie on the exact probabilities, for v and for one ReLU."

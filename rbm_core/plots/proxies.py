@@ -1,17 +1,16 @@
 """Figures of the chapter on proxies."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rbm_core import proxies
+from rbm_core._util.arrays import Array
 from rbm_core.model import RBM
 from rbm_core.plots import style
 
 
-def recovered(pairs: Mapping[str, NDArray[Any]]) -> style.PanelFigure:
+def recovered(pairs: Mapping[str, Array]) -> style.PanelFigure:
     """Estimated against true p, T, g̃ and θ̃."""
     fig, axes = style.figure(4, alt="All four estimates lie on the diagonal.", height=2.4)
     titles = (
@@ -32,7 +31,7 @@ def recovered(pairs: Mapping[str, NDArray[Any]]) -> style.PanelFigure:
 
 
 def choice_of_exponent(
-    h: NDArray[Any], sizes: Sequence[int], counts: Mapping[int, NDArray[Any]], n_features: int
+    h: Array, sizes: Sequence[int], counts: Mapping[int, Array], n_features: int
 ) -> style.PanelFigure:
     """One state's hidden activities, and its participation ratios as the machine grows."""
     fig, (ranked, limit) = style.figure(
@@ -50,7 +49,7 @@ def choice_of_exponent(
     return fig
 
 
-def on_digits(rbm: RBM, digit: NDArray[Any]) -> style.PanelFigure:
+def on_digits(rbm: RBM, digit: Array) -> style.PanelFigure:
     """The share of weights on each pixel, and one digit's overlaps with the features."""
     fig, (sites, overlaps) = style.figure(
         2, alt="Central pixels carry the weights; a digit overlaps strongly with a few features."

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
+from numpy.typing import ArrayLike
 
 from rbm_core import theory
+from rbm_core._util.arrays import Array
 from rbm_core.ensemble import feature_states, random_rbm
 from rbm_core.landscape import Descent
 from rbm_core.paper import random_machines as protocol
+from rbm_core.paper.estimate import mean_of
 from rbm_core.paper.random_machines import CROSSTALK, FIG_3B, Melting, Retrieval
 from rbm_core.plots import style
 
@@ -20,7 +23,7 @@ STRENGTH = r"$2h/(p\sqrt{N})$"
 M_TILDE = r"magnetisation $\tilde m$"
 
 
-def _shares(ax: Axes, x: Any, runs: list[Retrieval], **look: Any) -> None:
+def _shares(ax: Axes, x: ArrayLike, runs: list[Retrieval], **look: Any) -> None:
     """Plot survival, with Wilson's one-sigma interval, which does not vanish at 0 or 1."""
     share, n = np.array([(run.survived.mean(), run.survived.size) for run in runs]).T
     centre = (n * share + 0.5) / (n + 1)
@@ -33,14 +36,12 @@ def _shares(ax: Axes, x: Any, runs: list[Retrieval], **look: Any) -> None:
 def _survivors(ax: Axes, runs: dict[Any, Retrieval], name: str, unit: float, **look: Any) -> None:
     """Plot the mean and standard error of a quantity over the runs that survived."""
     kept = {x: getattr(run, name)[run.survived] / unit for x, run in runs.items()}
-    points = [
-        (x, v.mean(), v.std(ddof=1) / math.sqrt(len(v))) for x, v in kept.items() if len(v) > 2
-    ]
+    points = [(x, *mean_of(values)) for x, values in kept.items() if len(values) > 2]
     places, means, errors = np.reshape(points, (-1, 3)).T
     ax.errorbar(places, means, errors, fmt="o", markersize=4, **look)
 
 
-def _predicted(name: str, states: list[theory.Solution | None]) -> np.ndarray:
+def _predicted(name: str, states: list[theory.Solution | None]) -> Array:
     return np.array([getattr(state, name) if state else math.nan for state in states])
 
 

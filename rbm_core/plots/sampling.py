@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
 from rbm_core import proxies
+from rbm_core._util.arrays import Array
 from rbm_core.model import RBM
 from rbm_core.paper import equilibrium, published
 from rbm_core.plots import style
@@ -33,7 +33,7 @@ def mode_shares(runs: Mapping[str, Samples], exact: float) -> style.PanelFigure:
     return fig
 
 
-def ladder(samples: Samples, means: NDArray[Any]) -> style.PanelFigure:
+def ladder(samples: Samples, means: Array) -> style.PanelFigure:
     """Supplement Fig. 4: chains at each temperature, with the ladder's swap rates."""
     fig, (images, rates) = style.figure(
         2, alt="Digits blur into the mean image as β falls; swap rates are even along the ladder."
@@ -135,7 +135,7 @@ def maxima_through_training(table: dict[str, Any]) -> style.PanelFigure:
     return fig
 
 
-def frozen_pixels(means: NDArray[Any]) -> style.PanelFigure:
+def frozen_pixels(means: Array) -> style.PanelFigure:
     """Supplement Fig. 6: two conditional means, and the histogram of all their values."""
     fig, (images, histogram) = style.figure(
         2, alt="Conditional means are 0 or 1 except along the edges of strokes.", height=2.3
@@ -152,7 +152,7 @@ def frozen_pixels(means: NDArray[Any]) -> style.PanelFigure:
 
 
 def neighbours(
-    states: NDArray[Any], nearest: Mapping[str, NDArray[Any]], distances: Mapping[str, NDArray[Any]]
+    states: Array, nearest: Mapping[str, Array], distances: Mapping[str, Array]
 ) -> style.PanelFigure:
     """Generated digits above their nearest real ones, and the distributions of the distances."""
     fig, (images, spread) = style.figure(

@@ -1,14 +1,17 @@
 """Figures of the sweep over sparsity: Fig. 4b-c, and supplement Figs. 2 and 5."""
 
-from collections import Counter
+from collections import defaultdict
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import XAxis, YAxis
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
 from rbm_core import theory
+from rbm_core._util.arrays import Array
 from rbm_core._util.estimate import Estimate
 from rbm_core.paper import Lab, mnist, replica, sparsity, sweep
 from rbm_core.paper.estimate import Published, published_text
@@ -19,7 +22,9 @@ _EXPONENT_COLOURS = {1: style.BLUE, 2: style.RED, 3: style.GREEN}
 _P_HAT, _INDEX = r"sparsity $\hat p$", r"index $\ell = \hat L \hat p$"
 
 
-def _scatter(ax: Axes, columns: dict[str, Any], x: Any, y: Any, errors: Any = None) -> None:
+def _scatter(
+    ax: Axes, columns: dict[str, Array], x: Array, y: Array, errors: Array | None = None
+) -> None:
     """Draw a mark a machine: colour for x, shape for M, and filled if it was tempered."""
     large = columns["n_hidden"] > columns["n_hidden"].min()
     kinds = np.c_[columns["n_replicas"] > 1, columns["penalty_exponent"], large]
@@ -37,7 +42,7 @@ def _scatter(ax: Axes, columns: dict[str, Any], x: Any, y: Any, errors: Any = No
         )
 
 
-def _key(ax: Axes, columns: dict[str, Any], **place: Any) -> None:
+def _key(ax: Axes, columns: dict[str, Array], **place: Any) -> None:
     """Explain the marks of `_scatter`."""
     hollow: dict[str, Any] = {"color": style.INK, "linestyle": "none", "fillstyle": "none"}
     sizes = zip("o^", np.unique(columns["n_hidden"]), strict=False)
@@ -49,7 +54,7 @@ def _key(ax: Axes, columns: dict[str, Any], **place: Any) -> None:
     ax.legend(handles=handles, handlelength=0.8, labelspacing=0.25, **place)
 
 
-def _log_axis(axis: Any, ticks: list[float]) -> None:
+def _log_axis(axis: XAxis | YAxis, ticks: list[float]) -> None:
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
     axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
     axis.set_minor_formatter(NullFormatter())
@@ -233,11 +238,9 @@ def estimate_table(
 
 def origins_table(lab: Lab) -> style.Table:
     """Count the machines by the commit that trained them and their kind, with the mean cost."""
-    counts: Counter[Any] = Counter()
-    seconds: Counter[Any] = Counter()
+    seconds = defaultdict(list)
     for origin in (each["training"] for each in sweep.origins(lab)):
         kind = origin["settings"]["n_hidden"], origin["settings"]["n_replicas"], origin["commit"]
-        counts[kind] += 1
-        seconds[kind] += origin["cpu_seconds"]
-    lines = [[counts[kind], *kind, round(seconds[kind] / counts[kind])] for kind in sorted(counts)]
+        seconds[kind].append(origin["cpu_seconds"])
+    lines = [[len(costs), *kind, round(fmean(costs))] for kind, costs in sorted(seconds.items())]
     return style.Table(["machines", "M", "replicas", "at commit", "CPU s each"], lines)

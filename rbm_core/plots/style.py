@@ -20,8 +20,9 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from rbm_core._util.arrays import Array
 from rbm_core.plots._display import PanelFigure, Table
 
 __all__ = ["PanelFigure", "Table", "figure", "image_grid", "published", "published_line"]
@@ -71,7 +72,9 @@ def published(ax: Axes, x: ArrayLike, y: ArrayLike, **line: Any) -> Line2D:
     return ax.plot(x, y, **_published_look(marks, line))[0]
 
 
-def published_line(ax: Axes, *, x: float | None = None, y: float | None = None, **line: Any) -> Any:
+def published_line(
+    ax: Axes, *, x: float | None = None, y: float | None = None, **line: Any
+) -> Line2D:
     """Mark one published value with a dotted line, upright at ``x`` or level at ``y``."""
     look = _published_look({"linestyle": ":", "linewidth": 1.4}, line)
     if x is not None and y is None:
@@ -85,7 +88,7 @@ def _published_look(look: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
     return {"color": INK, "label": "published", **look, **normalize_kwargs(changes, Line2D)}
 
 
-def mosaic(tiles: NDArray[Any], columns: int, gap: float) -> NDArray[Any]:
+def mosaic(tiles: Array, columns: int, gap: float) -> Array:
     """Join tiles (n, height, width) row by row, with a line of ``gap`` below and right of each."""
     count, height, width = tiles.shape
     padded = np.pad(tiles, [(0, -count % columns), (0, 1), (0, 1)], constant_values=gap)

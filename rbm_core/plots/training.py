@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from numpy.typing import NDArray
 
+from rbm_core._util.arrays import Array
 from rbm_core.model import RBM
 from rbm_core.paper import Lab, published
 from rbm_core.plots import style
@@ -32,7 +32,7 @@ def short_run(run: TrainingRun) -> style.PanelFigure:
     return fig
 
 
-def features_and_samples(rbm: RBM, means: NDArray[Any]) -> style.PanelFigure:
+def features_and_samples(rbm: RBM, means: Array) -> style.PanelFigure:
     """Fig. 2a–b: features, and conditional means of samples."""
     fig, (features, samples) = style.figure(
         2, alt="Features are local strokes; generated digits are nearly black and white."
@@ -44,7 +44,7 @@ def features_and_samples(rbm: RBM, means: NDArray[Any]) -> style.PanelFigure:
     return fig
 
 
-def unit_counts(values: Mapping[str, NDArray[Any]]) -> style.PanelFigure:
+def unit_counts(values: Mapping[str, Array]) -> style.PanelFigure:
     """Fig. 2c: how many hidden units are strongly active, and how many silent."""
     fig, axes = style.figure(2, alt="Histograms of strong and of silent hidden units.", height=2.5)
     panels = (
@@ -62,7 +62,7 @@ def unit_counts(values: Mapping[str, NDArray[Any]]) -> style.PanelFigure:
     return fig
 
 
-def weight_curves(groups: Mapping[str, list[Mapping[str, NDArray[Any]]]]) -> style.PanelFigure:
+def weight_curves(groups: Mapping[str, list[Mapping[str, Array]]]) -> style.PanelFigure:
     """Fig. 2d: p̂ and W₂ through training, for named groups of histories."""
     fig, (sparsity, strength) = style.figure(
         2, alt="Sparsity falls and weights grow; the corrected protocol follows the paper."

@@ -1,0 +1,18 @@
+"""What the widgets share. They need no kernel: the browser links each control to its view."""
+
+from pathlib import Path
+
+import ipywidgets
+
+
+def script(*names: str) -> str:
+    """Return the text of these JavaScript files, joined."""
+    return "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
+
+
+def linked(view: ipywidgets.Widget, **controls: ipywidgets.Widget) -> ipywidgets.VBox:
+    """Stack the controls above ``view``, whose trait of the same name follows each one's index."""
+    for name, control in controls.items():
+        setattr(view, name, control.index)
+        ipywidgets.jslink((control, "index"), (view, name))
+    return ipywidgets.VBox([*controls.values(), view])
