@@ -40,7 +40,7 @@ def build(
     """
     out = out.resolve()
     _check_destination(out, sources.resolve())
-    pages = _pages(sources / "book" / "_toc.yml")
+    pages = list(parse_toc_yaml(sources / "book" / "_toc.yml"))  # in reading order
     if unknown := [name for name in only if name not in pages]:
         raise CommandError(f"No page is called {unknown[0]!r}. The pages: {', '.join(pages)}.")
     chosen = [name for name in pages if not only or name in (*only, _BIBLIOGRAPHY)]
@@ -76,16 +76,6 @@ def _check_destination(out: Path, sources: Path) -> None:
     html = out / "html"
     if html.exists() and any(html.iterdir()) and not (html / _MANIFEST).exists():
         raise CommandError(f"{html} was not made by rbm-core. Move it, or choose another --out.")
-
-
-def _pages(toc: Path) -> list[str]:
-    """Return the pages' names in reading order."""
-    site = parse_toc_yaml(toc)
-
-    def walk(name: str) -> list[str]:
-        return [name, *(page for child in site[name].child_files() for page in walk(child))]
-
-    return walk(site.root.docname)
 
 
 def _source_of(name: str, sources: Path) -> Path:
