@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from rbm_core._util.storage import PathLike, replacing
 from rbm_core.diagnosis import EVIDENCE, RULES, Diagnosis, examine
 from rbm_core.model import RBM
+from rbm_core.table import Data
 
 _PROXIES = {
     "L_hat": "L̂, active hidden units",
@@ -47,7 +47,7 @@ _SCOPED_STYLE = """
 """
 
 
-def _table(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
+def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
     from rbm_core.plots.style import Table
 
     return Table(header, rows)._repr_html_().replace(" ± ", " ±\u00a0")
@@ -177,7 +177,7 @@ class Report(Diagnosis):
 
 def diagnose(
     rbm: RBM,
-    data: Any = None,
+    data: Data | None = None,
     n_chains: int | None = None,
     n_steps: int = 1000,
     n_replicas: int = 1,

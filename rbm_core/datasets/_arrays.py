@@ -6,13 +6,15 @@ import struct
 import zipfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
 
+from rbm_core._util.arrays import Array
 from rbm_core._util.memory import check_memory
 
+_Matrix: TypeAlias = Array | scipy.sparse.sparray
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
@@ -23,7 +25,7 @@ _PICKLED = (
 _SMALLER = "Save a part of it, or save it as bytes or booleans."
 
 
-def open_bytes(path: Path) -> Any:
+def open_bytes(path: Path) -> gzip.GzipFile | IO[bytes]:
     """Open a file, which may be gzipped."""
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
@@ -52,7 +54,7 @@ def _npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
     return shape, dtype
 
 
-def read_npy(path: Path, key: str | None) -> Any:
+def read_npy(path: Path, key: str | None) -> _Matrix:
     """Map the array, so that a file of floats need not fit in memory."""
     if key is not None:
         raise ValueError("a .npy file holds one array, so leave out --key.")
@@ -66,7 +68,7 @@ def read_npy(path: Path, key: str | None) -> Any:
     raise ValueError(_PICKLED)
 
 
-def read_npz(path: Path, key: str | None) -> Any:
+def read_npz(path: Path, key: str | None) -> _Matrix:
     """Read what `numpy.savez` or `scipy.sparse.save_npz` wrote."""
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         if {"format", "shape", "data"} <= set(archive):
@@ -86,7 +88,7 @@ def read_npz(path: Path, key: str | None) -> Any:
         return archive[name]
 
 
-def _matlab_variables(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+def _matlab_variables(values: dict[str, Any]) -> Iterator[tuple[str, _Matrix]]:
     """Yield the numeric variables, and those inside structs as "struct/field"."""
     for name, value in values.items():
         dtype = getattr(value, "dtype", None)
@@ -96,7 +98,7 @@ def _matlab_variables(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
-def read_mat(path: Path, key: str | None) -> Any:
+def read_mat(path: Path, key: str | None) -> _Matrix:
     """Read a MATLAB variable, in the shape that MATLAB shows."""
     from scipy.io import matlab
 
@@ -132,7 +134,7 @@ def _hdf5_shapes(file: Any) -> dict[str, Collection[int]]:
     return shapes
 
 
-def read_hdf5(path: Path, key: str | None) -> Any:
+def read_hdf5(path: Path, key: str | None) -> _Matrix:
     """Read a data set. MATLAB's are stored with their axes reversed, or by columns if sparse."""
     try:
         import h5py
@@ -153,7 +155,7 @@ def read_hdf5(path: Path, key: str | None) -> Any:
         return node[()].T if from_matlab else node[()]
 
 
-def read_idx(path: Path, key: str | None) -> Any:
+def read_idx(path: Path, key: str | None) -> _Matrix:
     """Read MNIST's format: two zeros, a type, a number of axes, their lengths, and the values."""
     if key is not None:
         raise ValueError("an idx file holds one array, so leave out --key.")

@@ -5,10 +5,10 @@ import math
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from rbm_core._util.arrays import Array
 from rbm_core.datasets._cells import (
     HEAD_LINES,
     Numbers,
@@ -35,7 +35,7 @@ class Layout:
     samples: list[Row]  # the first few
 
 
-def is_binary(values: Any) -> bool:
+def is_binary(values: Array) -> bool:
     """Tell whether all the values are 0, ±1 or NaN."""
     return bool(((values == 0) | (np.abs(values) == 1) | np.isnan(values)).all())
 
@@ -90,7 +90,7 @@ def find_layout(path: Path, header: bool | None) -> Layout:
     """Tell the samples from a title and a header above them."""
     (separator, head), numbers = _head(path), Numbers()
 
-    def found(cells: list[str]) -> Any:
+    def found(cells: list[str]) -> Array:
         values = np.fromiter(map(numbers.__getitem__, cells), float)
         return values[~np.isnan(values)]
 

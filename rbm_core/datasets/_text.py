@@ -4,11 +4,10 @@ import array
 import math
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rbm_core._util.arrays import Array
 from rbm_core.datasets._cells import is_missing, open_text, split
 from rbm_core.datasets._layout import find_layout, is_binary
 from rbm_core.datasets._values import compact, read_blocks
@@ -32,10 +31,10 @@ def _positions(drop: list[str | int], names: list[str] | None, width: int) -> se
     return found
 
 
-def _is_index(column: NDArray[Any], name: str | None, cells: list[str] | None) -> bool:
+def _is_index(column: Array, name: str | None, cells: list[str] | None) -> bool:
     """Tell whether a leading column names the rows. ``cells`` is its text, if it is first."""
     if name is not None and _INDEX_NAME.fullmatch(name):
-        return bool(name) or len(column) < 3 or np.isnan(column).all() or not is_binary(column)
+        return bool(name or len(column) < 3 or np.isnan(column).all() or not is_binary(column))
     if len(column) < 3:
         return False
     if cells is not None and np.isnan(column).all():
@@ -43,7 +42,7 @@ def _is_index(column: NDArray[Any], name: str | None, cells: list[str] | None) -
     return bool(column[0] in (0, 1) and (np.diff(column) == 1).all())
 
 
-def _not_a_unit(table: NDArray[Any], names: list[str] | None) -> tuple[int, str]:
+def _not_a_unit(table: Array, names: list[str] | None) -> tuple[int, str]:
     """Find a column that a threshold would silently turn into a unit, and say what it holds."""
     for position, name in enumerate(names or []):
         if _LABEL_NAME.fullmatch(name):
@@ -69,7 +68,7 @@ def read_text(path: Path, header: bool | None, drop: list[str | int]) -> Labelle
     lines = array.array("q", b"".join(block.lines.tobytes() for block in blocks))
     labels = [label for block in blocks for label in block.labels]
 
-    def whole(position: int) -> NDArray[Any]:
+    def whole(position: int) -> Array:
         return np.concatenate([block.values[:, position] for block in blocks])
 
     def label(position: int) -> str:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rbm_core._util.arrays import Array
 from rbm_core._util.memory import check_memory
 from rbm_core.datasets._cells import WORDS, Numbers, filled_width, open_text, split
 from rbm_core.datasets._layout import Layout
@@ -26,12 +27,12 @@ _BLOCK_CHARACTERS = 1 << 18
 class Block(NamedTuple):
     """Some rows of the table."""
 
-    values: NDArray[Any]  # NaN for what is no number
+    values: Array  # NaN for what is no number
     lines: NDArray[np.int64]  # the line of each row
     labels: list[str]  # those of the rows' first cells that are no number
 
 
-def compact(values: NDArray[Any]) -> NDArray[Any]:
+def compact(values: Array) -> Array:
     """Return the values as bytes or in single precision, if that holds them exactly."""
     with np.errstate(invalid="ignore", over="ignore"):
         if ((smaller := values.astype(np.int8, copy=False)) == values).all():

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import datasets, deep, proxies
+from .._util.arrays import Array
 from .lab import Lab
 
 NAMES = {"olivetti": "Olivetti", "frey": "Frey", "mnist": "MNIST"}
@@ -34,14 +35,14 @@ class Task:
         """Return the task with only its first ``n_images`` rows, the test images among them."""
         return Task(self.images[:n_images], self.missing[:n_images], self.n_test)
 
-    def error(self, guess: NDArray) -> float:
+    def error(self, guess: Array) -> float:
         """Return the root mean square error of ``guess`` on the missing pixels, in grey levels."""
         holes = self.missing[: self.n_test]
         wrong = guess[: self.n_test][holes] - self.images[: self.n_test][holes].astype(float)
         return float(np.sqrt(np.mean(wrong**2)))
 
 
-def hide_bottom_halves(train: NDArray, test: NDArray) -> Task:
+def hide_bottom_halves(train: Array, test: Array) -> Task:
     """Return the task of completing ``test`` from its top halves and from ``train``."""
     images = np.concatenate([test, train])
     missing = np.zeros(images.shape, bool)
@@ -121,7 +122,7 @@ def completion(lab: Lab, name: str, split: int | str = 0, variant: str = "defaul
     return lab.stored(f"deep-{name}-{split}-{variant}", settings, compute).content
 
 
-def face_errors(lab: Lab, name: str) -> dict[str, NDArray]:
+def face_errors(lab: Lab, name: str) -> dict[str, Array]:
     """Return each method's error on every split of "olivetti" or "frey", with default settings."""
     runs = [completion(lab, name, split)["errors"] for split in SPLITS]
     return {method: np.array([run[method] for run in runs]) for method in runs[0]}

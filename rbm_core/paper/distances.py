@@ -7,12 +7,11 @@ import functools
 import itertools
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._util.arrays import Bits
+from .._util.arrays import Array, Bits
 from .._util.estimate import Estimate
 from ..ensemble import feature_states, random_rbm
 from ..landscape import ground_states, local_maxima
@@ -33,14 +32,14 @@ RANDOM_P = 0.02
 class Distances:
     """At each of ``shares`` δℓ/ℓ: the mean of d, its standard error, its spread, and the pairs."""
 
-    shares: NDArray[np.float64]
-    mean: NDArray[np.float64]
-    error: NDArray[np.float64]
-    spread: NDArray[np.float64]
+    shares: Array
+    mean: Array
+    error: Array
+    spread: Array
     pairs: NDArray[np.int64]
 
 
-def _differences(first: NDArray[np.float32], second: NDArray[np.float32]) -> tuple[Any, Any]:
+def _differences(first: NDArray[np.float32], second: NDArray[np.float32]) -> tuple[Array, Array]:
     """For each pair of 0/1 rows, count the places where they differ, and the ones in both."""
     ones = first.sum(axis=1)[:, None] + second.sum(axis=1)
     return ones - 2 * (first @ second.T), ones
@@ -62,7 +61,7 @@ def pair_distances(rbm: RBM, states: Bits) -> Distances:
         sums[a, b] = [np.bincount(bins, weights, _STEPS + 1) for weights in (None, d, d * d)]
     pairs, _, squares = sums.sum(axis=(0, 1))
 
-    def mean_over(groups: NDArray[np.bool_]) -> NDArray[np.float64]:
+    def mean_over(groups: NDArray[np.bool_]) -> Array:
         count, total, _ = sums[groups][:, groups].sum(axis=(0, 1))
         return np.asarray(total / np.maximum(count, 1))
 

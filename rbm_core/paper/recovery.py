@@ -1,12 +1,11 @@
 """The proxies of supplement III, tried on random machines whose parameters are known."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import proxies
+from .._util.arrays import Array
 from ..ensemble import feature_states, random_rbm
 from ..model import RBM
 
@@ -21,7 +20,7 @@ def control_parameters(rbm: RBM) -> dict[str, float]:
     }
 
 
-def sweep_of_machines(n_machines: int, seed: int = 0) -> dict[str, NDArray[np.float64]]:
+def sweep_of_machines(n_machines: int, seed: int = 0) -> dict[str, Array]:
     """Draw machines of MNIST's size at random p, T, g̃ and θ̃. Return (true, estimated) of each."""
     random, rows = np.random.default_rng(seed), []
     for index in range(n_machines):
@@ -36,12 +35,12 @@ def sweep_of_machines(n_machines: int, seed: int = 0) -> dict[str, NDArray[np.fl
 
 def counted_features(
     sizes: Sequence[int], n_features: int, p: float, alpha: float, n_states: int = 20
-) -> dict[int, NDArray[np.float64]]:
+) -> dict[int, Array]:
     """Return the mean PR₂ and PR₃ of h, at each N, on states built from ``n_features`` features.
 
     The threshold is 0, so that half of the other units are weakly active.
     """
-    counts: dict[int, list[Any]] = {2: [], 3: []}
+    counts: dict[int, list[float]] = {2: [], 3: []}
     for n_visible in sizes:
         rbm = random_rbm(n_visible, alpha, p, g=-0.2 * p, theta=0)
         chosen = np.arange(n_states * n_features).reshape(n_states, n_features) % rbm.n_hidden

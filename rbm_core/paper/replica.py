@@ -8,10 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
 
 from .. import theory
+from .._util.arrays import Array
 from . import sweep
 from .lab import Lab
 
@@ -22,8 +23,6 @@ __all__ = [
     "glass_thresholds",
     "sparsity_law",
 ]
-
-Array = NDArray[np.float64]
 
 # Fig. 3a, in raw units: α_c by L, at the first few of these thresholds.
 P, G = 0.1, -0.02

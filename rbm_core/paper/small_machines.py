@@ -1,12 +1,9 @@
 """Machines small enough to enumerate, on which the book checks its claims exactly."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import softmax
 
-from .._util.arrays import Bits
+from .._util.arrays import Array, Bits
 from ..model import RBM
 
 
@@ -15,19 +12,19 @@ def all_states(n_visible: int) -> Bits:
     return np.indices([2] * n_visible, np.uint8).reshape(n_visible, -1).T.copy()
 
 
-def exact_law(rbm: RBM) -> NDArray[np.float64]:
+def exact_law(rbm: RBM) -> Array:
     """Return P(v) for each of `all_states`."""
     return softmax(-rbm.free_energy(all_states(rbm.n_visible)))
 
 
-def frequencies(states: Bits) -> NDArray[np.float64]:
+def frequencies(states: Bits) -> Array:
     """Return the share of the rows that equal each of `all_states`."""
     shape = [2] * states.shape[1]
     codes = np.ravel_multi_index(tuple(states.T), shape)
     return np.bincount(codes, minlength=np.prod(shape)) / len(states)
 
 
-def interactions(rbm: RBM) -> NDArray[np.float64]:
+def interactions(rbm: RBM) -> Array:
     """Expand −F(v) in products of visible units, by inclusion and exclusion.
 
     The result has N axes of length 2: entry (1, 0, 1, 0, …) multiplies v₁v₃.
@@ -38,20 +35,20 @@ def interactions(rbm: RBM) -> NDArray[np.float64]:
     return terms
 
 
-def couplings(rbm: RBM) -> NDArray[np.float64]:
+def couplings(rbm: RBM) -> Array:
     """Return the coefficients J_ij of v_i v_j in −F(v), for the pairs i < j."""
     singles = np.eye(rbm.n_visible, dtype=int)
     first, second = np.triu_indices(rbm.n_visible, 1)
     return interactions(rbm)[tuple((singles[first] + singles[second]).T)]
 
 
-def largest_interactions(rbm: RBM) -> NDArray[np.float64]:
+def largest_interactions(rbm: RBM) -> Array:
     """Return the largest size of an interaction among 1, 2, …, N units."""
     sizes, orders = np.abs(interactions(rbm)).ravel(), all_states(rbm.n_visible).sum(axis=1)
     return np.array([sizes[orders == order].max() for order in range(1, rbm.n_visible + 1)])
 
 
-def single_units(net_inputs: NDArray[Any], hidden: str) -> RBM:
+def single_units(net_inputs: Array, hidden: str) -> RBM:
     """Return a machine whose hidden units receive these values of I − θ when v = [0]."""
     return RBM(np.zeros((1, len(net_inputs))), [0], -net_inputs, hidden)
 

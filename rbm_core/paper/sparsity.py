@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import theory
+from .._util.arrays import Array
 from .._util.estimate import Estimate
 from . import replica
 from .estimate import Published, jackknife, mean_of
 from .lab import Lab
 from .sweep import FAINT, penalised, pooled_law, sparsity_law, swept, table, twins
-
-Array = NDArray[np.float64]
 
 # Fig. 4b: the machines' L̂ by p̂. It falls as 1/p̂ up to the knee, and is flat beyond.
 PUBLISHED_L = {0.005: (40.0, 80.0), 0.025: (18.0, 18.0), 0.1: (13.0, 20.0)}

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import proxies, sweeps
+from .._util.arrays import Array, Bits
 from ..likelihood import pseudo_log_likelihood
 from ..model import RBM
 from ..sweeps.job import PROTOCOL
@@ -18,13 +19,11 @@ from ..training import Settings
 from . import grids, mnist
 from .lab import Lab, Record
 
-Array = NDArray[np.float64]
-
 N_SHOWN = 12
 FAINT = 1.0  # a norm of weights; the units below it form a group of their own
 
 
-def strong_units(rbm: RBM, v: Any) -> NDArray[np.bool_]:
+def strong_units(rbm: RBM, v: Bits) -> NDArray[np.bool_]:
     """Mark each state's L̂ most active hidden units, L̂ rounded and at least 1; (rows, M)."""
     modes = rbm.hidden_mode(v)
     counts = np.maximum(np.rint(proxies.active_units(modes)), 1)
@@ -41,7 +40,7 @@ def _machines(lab: Lab) -> list[Settings]:
     return lab.size(grids.book(), [dataclasses.replace(each, **small) for each in quick])
 
 
-def _describe(rbm: RBM, test: Any) -> dict[str, Any]:
+def _describe(rbm: RBM, test: Bits) -> dict[str, Any]:
     """Return what the figures need of a machine's weights, which are too large to store."""
     norms = np.linalg.norm(rbm.weights, axis=0)
     fields, thresholds = proxies.normalized_fields(rbm), proxies.normalized_thresholds(rbm, test)
@@ -89,7 +88,7 @@ def _record(lab: Lab) -> Record:
 
 
 @functools.cache
-def table(lab: Lab) -> dict[str, NDArray[Any]]:
+def table(lab: Lab) -> dict[str, Array]:
     """Return the sweep's columns, one entry a machine; the manual lists those of `rbm_core.sweep`.
 
     "p_tilde" is (machines, N), and "features" (machines, 12, N), in order of falling norm.
@@ -103,13 +102,13 @@ def origins(lab: Lab) -> list[dict[str, Any]]:
     return list(_record(lab).content["origins"])
 
 
-def swept(lab: Lab) -> dict[str, NDArray[Any]]:
+def swept(lab: Lab) -> dict[str, Array]:
     """Return the `table` of the machines of Fig. 4, those with x = 2 or 3."""
     columns = table(lab)
     return {name: values[columns["penalty_exponent"] > 1] for name, values in columns.items()}
 
 
-def pooled_law(values: NDArray[Any]) -> Array:
+def pooled_law(values: Array) -> Array:
     """Reduce the p̃_i of several machines, (machines, N), to N equally likely ones of mean 1."""
     law = np.sort(values, axis=None).reshape(values.shape[::-1]).mean(axis=1, dtype=np.float64)
     return np.asarray(law / law.mean())

@@ -12,7 +12,7 @@ from scipy.optimize import brentq, minimize
 from scipy.special import log_softmax, softmax
 
 from .. import datasets
-from .._util.arrays import Bits
+from .._util.arrays import Array, Bits
 from .._util.estimate import Estimate
 from ..landscape import local_maxima
 from ..model import RBM
@@ -21,8 +21,6 @@ from . import distances, equilibrium, mnist
 from .estimate import jackknife, mean_of
 from .lab import Lab
 from .sweep import strong_units
-
-Array = NDArray[np.float64]
 
 WARM_BETA = 1.4  # chosen so that the Hopfield network changes digit within a few thousand steps
 STEPS_PER_FRAME = 5
@@ -116,7 +114,7 @@ class Passage:
     after: int
 
 
-def find_passages(labels: NDArray[Any], held: int = HELD_FRAMES) -> list[Passage]:
+def find_passages(labels: Array, held: int = HELD_FRAMES) -> list[Passage]:
     """List changes between labels, (frames, chains), that each last ``held`` frames."""
     passages = []
     for chain, column in enumerate(labels.T):
@@ -134,11 +132,11 @@ class Walk:
 
     rbm: RBM
     states: Bits
-    scores: NDArray[Any]
+    scores: Array
     free_energy: Array
     passages: list[Passage]
 
-    def window(self, values: NDArray[Any], passage: Passage) -> NDArray[Any]:
+    def window(self, values: Array, passage: Passage) -> Array:
         """Return the frames of ``values`` around one of `whole_passages`."""
         return values[passage.frame - HALF_WINDOW : passage.frame + HALF_WINDOW + 1, passage.chain]
 
@@ -182,7 +180,6 @@ def walk(lab: Lab, name: str) -> Walk:
     options: dict[str, Any] = {"warm_up": 0, "keep_every": STEPS_PER_FRAME, "warn": False}
     states = sample(rbm, n_steps=3000, start=start, progress=False, **options).kept
     flat, shape = states.reshape(-1, rbm.n_visible), states.shape[:2]
-    scores: NDArray[Any]
     if name == "RBM":
         scores = read_digits(lab, flat)
     else:
@@ -214,7 +211,7 @@ def blur(lab: Lab, name: str) -> float:
     return _blur(chains.rbm, chains.states[::50].reshape(-1, chains.rbm.n_visible))
 
 
-def strokes(rbm: RBM, v: Bits, count: int) -> tuple[NDArray[np.intp], NDArray[Any]]:
+def strokes(rbm: RBM, v: Bits, count: int) -> tuple[NDArray[np.intp], Array]:
     """Return a state's ``count`` strongest units, and E[v | h] with only the first 0, 1, ... on."""
     modes = rbm.hidden_mode(v)
     order = np.argsort(-modes, kind="stable")[:count]

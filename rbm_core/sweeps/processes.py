@@ -88,7 +88,7 @@ def serve() -> None:
     # Otherwise numba and tqdm each make a semaphore, and Python warns that a stopped worker leaks.
     multiprocessing.set_start_method("spawn")
     tqdm.set_lock(threading.RLock())
-    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
 
     def listen() -> None:
         try:

@@ -9,10 +9,11 @@ from typing import Any
 
 from .._util.arrays import Bits
 from .._util.checks import check_counts
-from .._util.progress import progress_bar
+from .._util.progress import Bar, progress_bar
 from .._util.storage import PathLike
 from ..backends import get_backend
 from ..encoding import as_binary
+from ..table import Data
 from ..training import Settings
 from ..training.api import settings_for
 from ..training.settings import PER_MACHINE
@@ -33,7 +34,7 @@ class SweepWarning(UserWarning):
 def _batches(machines: list[Settings], size: int) -> list[list[Settings]]:
     """Group machines that can train side by side, at most ``size`` at a time."""
     batches: list[list[Settings]] = []
-    filling: dict[Any, list[Settings]] = {}
+    filling: dict[tuple[object, ...], list[Settings]] = {}
     for settings in machines:
         shape = tuple(value for name, value in asdict(settings).items() if name not in PER_MACHINE)
         if shape not in filling or len(filling[shape]) == size:
@@ -86,7 +87,7 @@ class _Jobs:
         return failures
 
 
-def _run_all(jobs: _Jobs, batches: list[list[Settings]], bar: Any) -> dict[Settings, str]:
+def _run_all(jobs: _Jobs, batches: list[list[Settings]], bar: Bar) -> dict[Settings, str]:
     failures: dict[Settings, str] = {}
     threads = ThreadPoolExecutor(jobs.workers.n_slots)
     try:
@@ -127,7 +128,7 @@ def _was_trained(files: Cache, *names: Settings | dict[str, Any]) -> bool:
 
 
 def sweep(
-    data: Any,
+    data: Data,
     machines: Iterable[Settings | dict[str, Any]],
     cache: PathLike,
     *,

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from .._util.arrays import Array
 from .._util.storage import PathLike, replacing
 from ..model import RBM
 from ..training import Settings
@@ -44,7 +44,7 @@ class Sweep:
         lines = [f"{label(settings)}: {error}" for settings, error in self.failures.items()]
         return "\n".join([f"Sweep({len(self.rows)} measured, {len(lines)} failed)", *lines])
 
-    def __getitem__(self, column: str) -> NDArray[Any]:
+    def __getitem__(self, column: str) -> Array:
         return np.array([row[column] for row in self.rows])
 
     def model(self, index: int) -> RBM:
@@ -52,7 +52,7 @@ class Sweep:
         rbm = RBM.from_dict(read(self._cache.machine(self.machines[index]))["model"])
         return rbm.replace(metadata={**rbm.metadata, **self._cache.coding})
 
-    def history(self, index: int) -> dict[str, NDArray[Any]]:
+    def history(self, index: int) -> dict[str, Array]:
         """Load the training history of a row's machine, as in `TrainingRun`."""
         return dict(read(self._cache.machine(self.machines[index]))["history"])
 

@@ -5,10 +5,13 @@ import shlex
 import sys
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rbm_core.app import files
 from rbm_core.app.errors import CommandError
+
+if TYPE_CHECKING:
+    from rbm_core.training import Settings
 
 # The option, the setting that it lists, its type, and its help.
 _AXES = [
@@ -57,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     files.add_data_arguments(parser)
 
 
-def _machines(args: argparse.Namespace) -> list[Any]:
+def _machines(args: argparse.Namespace) -> list["Settings"]:
     from rbm_core import sweeps
     from rbm_core.paper import grids
 
