@@ -48,4 +48,5 @@ $(GPU_READY): pyproject.toml
 	test -x $(GPU_BIN)/pip || $(PYTHON) -m venv .venv-gpu
 	@echo "Installing CuPy and PyTorch, which take several gigabytes."
 	$(GPU_BIN)/pip install --quiet --editable ".[dev,gpu,benchmark]"
+	@$(GPU_BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit(f"PyTorch {torch.__version__} cannot reach the GPU. Install its CUDA 13 build in .venv-gpu, and run this again.")'
 	touch $@

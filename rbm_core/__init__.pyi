@@ -1,9 +1,14 @@
 from . import datasets as datasets
 from . import deep as deep
+from . import diagnosis as diagnosis
+from . import layers as layers
 from . import paper as paper
+from . import plots as plots
 from . import proxies as proxies
+from . import sklearn as sklearn
 from . import sweeps as sweeps
 from . import theory as theory
+from . import training as training
 from .app.report import Report as Report
 from .app.report import diagnose as diagnose
 from .ensemble import feature_states as feature_states

@@ -104,7 +104,7 @@ def test_the_page_is_self_contained_and_names_stay_text(planted, tmp_path):
 
 def test_json_holds_the_rule_that_decided(planted, tmp_path):
     planted[3].save(tmp_path / "report.json")
-    saved = json.loads((tmp_path / "report.json").read_text())
+    saved = json.loads((tmp_path / "report.json").read_text("utf-8"))
     (rule,) = (rule for rule in saved["rules"] if rule["decides"])
     assert rule["regime"] == saved["regime"] == "compositional"
     assert all(each["met"] for each in rule["conditions"])

@@ -39,11 +39,21 @@ def test_every_public_name_is_documented():
         assert re.search(rf"(:: |:: rbm_core\.|`rc\.){name}\b", reference), name
 
 
+def test_every_documented_name_follows_a_plain_import():
+    reference = (ROOT / "book/api.md").read_text(encoding="utf-8")
+    names = re.findall(r"(?:::|:module:) rbm_core\.([\w.]+)", reference)
+    assert {"diagnosis", "sklearn.RBMTransformer", "plots.style"} <= set(names)
+    program = "import rbm_core as rc; " + "; ".join(f"rc.{name}" for name in names)
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_conda_installs_what_the_book_needs():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = project["optional-dependencies"]
     wanted = {line.split(";")[0] for line in project["dependencies"] + extras["book"]}
-    environment = (ROOT / "environment.yml").read_text().replace("matplotlib-base", "matplotlib")
+    environment = (
+        (ROOT / "environment.yml").read_text("utf-8").replace("matplotlib-base", "matplotlib")
+    )
     listed = set(re.findall(r"- (\S+)", environment))
     assert wanted - listed == {"rbm-core[sklearn]"}
     assert listed >= set(extras["sklearn"])

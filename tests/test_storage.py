@@ -1,3 +1,7 @@
+import errno
+import os
+import sys
+
 import exact
 import numpy as np
 import pytest
@@ -32,10 +36,44 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="has no such permissions")
 def test_a_private_file_stays_private(tmp_path):
     (path := tmp_path / "model.npz").touch(0o600)
     exact.small_machine("relu").save(path)
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_full_disk_names_the_file_and_the_remedy(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    (path := tmp_path / "model.npz").write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match=r"model\.npz: No space.*Free some space") as raised:
+        exact.small_machine("relu").save(path)
+    assert (raised.value.errno, path.read_text()) == (errno.ENOSPC, "old")
+
+
+def test_a_truncated_checkpoint_names_the_file_and_the_remedy(tmp_path):
+    options = {"epochs": 0, "learning_rate": 0.1, "checkpoint": (path := tmp_path / "run.npz")}
+    rc.train(np.eye(3), 2, **options)
+    path.write_bytes(path.read_bytes()[:900])
+    with pytest.raises(ValueError, match=r"run\.npz.*truncated.*Delete it"):
+        rc.train(np.eye(3), 2, **options)
+
+
+def test_a_model_with_any_byte_changed_is_whole_or_refused(tmp_path):
+    rbm, path = exact.small_machine("relu", 2, 1), tmp_path / "model.npz"
+    rbm.save(path)
+    whole, messages = np.fromfile(path, np.uint8), []
+    for place in range(len(whole)):
+        path.write_bytes((whole ^ (np.arange(len(whole)) == place) * np.uint8(0x55)).tobytes())
+        try:
+            np.testing.assert_equal(rc.load(path).to_dict(), rbm.to_dict())
+        except ValueError as error:
+            messages.append(str(error))
+    assert len(messages) > len(whole) / 2
+    assert all("model.npz" in text and "Restore it" in text for text in messages)
 
 
 def test_files_that_are_not_whole_models_of_a_known_version(tmp_path):

@@ -29,9 +29,27 @@ jobs:
           make .venv/.ready
           .venv/bin/python -c "from rbm_core.datasets import *; olivetti_faces(True); frey_faces(True)"
       - run: bash .ci/run
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+
+  library:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: python -m pip install --no-deps --requirement requirements.txt --editable .
+      - run: python -m pytest --ignore tests/app/test_book.py
 
   publish:
     if: github.ref == 'refs/heads/main'
@@ -46,4 +64,4 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

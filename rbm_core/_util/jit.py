@@ -6,10 +6,13 @@ import gc
 import hashlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
 from numba.extending import register_jitable
+
+from .pool import turn
 
 # No "nnan" or "ninf": divergence must stay detectable. No "reassoc": it would undo the
 # orderings that avoid cancellation.
@@ -70,6 +73,23 @@ def jit(
         return dispatcher
 
     return compile_lazily
+
+
+def threaded(function: Any) -> Callable[..., None]:
+    """Compile a ``prange`` loop, which runs on one thread when it is not the caller's `turn`."""
+    twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    twin.__qualname__ += "_alone"
+    shared, alone = jit(parallel=True)(function), jit()(twin)
+
+    def run(*arguments: object) -> None:
+        if not turn.acquire(blocking=False):
+            return alone(*arguments)
+        try:
+            return shared(*arguments)
+        finally:
+            turn.release()
+
+    return run
 
 
 def routine(*, reorder: bool = False, **options: Any) -> Callable[[Any], Any]:

@@ -1,23 +1,13 @@
 """The refusal, before it starts, of a job that cannot fit in memory."""
 
-from pathlib import Path
+from .limits import free_memory
 
 _ALWAYS_FITS = 1 << 26
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-
-
-def available() -> int:
-    """Return the bytes that a job may take without swapping."""
-    import psutil
-
-    free = int(psutil.virtual_memory().available)
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
-    return free if limit == "max" else min(free, int(limit))
 
 
 def check_memory(n_bytes: float, job: str, remedy: str) -> None:
     """Raise a `MemoryError` that gives the estimate, unless ``n_bytes`` are available."""
-    if n_bytes > _ALWAYS_FITS and n_bytes > (free := available()):
+    if n_bytes > _ALWAYS_FITS and n_bytes > (free := free_memory()):
         raise MemoryError(
             f"{job} needs about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
             f"available. {remedy}"

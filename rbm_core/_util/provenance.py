@@ -13,7 +13,10 @@ def current_commit() -> str | None:
     if not ((root / ".git").exists() and shutil.which("git")):
         return None
     command = ["git", "describe", "--always", "--dirty", "--exclude=*", "--abbrev=12"]
-    found = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
+    # On Windows, git would hang on a sweep worker's input, which a thread is waiting on.
+    found = subprocess.run(
+        command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
     return found.stdout.strip() or None
 
 

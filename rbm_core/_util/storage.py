@@ -1,12 +1,11 @@
 """Versioned .npz files, without pickle, that are written whole or not at all."""
 
 import contextlib
+import errno
 import json
 import os
 import secrets
 import shutil
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,6 +15,11 @@ import numpy as np
 PathLike = str | os.PathLike[str]
 _HEADER = "header"
 _ARRAY = "__array__"
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, None)
+_REMEDIES = {
+    "checkpoint": "Delete it to train from the start",
+    "sweep": "Delete it to make it again",
+}
 
 
 @contextlib.contextmanager
@@ -33,6 +37,12 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
+    except OSError as error:  # NumPy's own error for a full disk has no number
+        remedy = "Free some space" if error.errno in _FULL else "Check the folder"
+        message = f"Cannot write {path}: {error.strerror or error}. {remedy}, or choose another."
+        refusal = type(error)(f"{message} Any earlier file of that name is unchanged.")
+        refusal.errno = error.errno
+        raise refusal from None
     finally:
         partial.unlink(missing_ok=True)
 
@@ -72,12 +82,14 @@ def read(path: PathLike, kind: str, version: int) -> dict[str, Any]:
                     object_hook=lambda node: archive[node[_ARRAY]] if _ARRAY in node else node,
                 )
             found_kind, found_version = header["kind"], int(header["version"])
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # a changed byte can make zipfile or NumPy raise almost anything
+            remedy = _REMEDIES.get(kind, "Restore it from a copy, or make it again")
             raise ValueError(
-                f"{path} is not an rbm-core {kind} file, or is truncated or damaged ({error})."
+                f"{path} is not an rbm-core {kind} file, or is truncated or damaged ({error}). "
+                f"{remedy}, unless the name is wrong."
             ) from None
-        except (KeyError, ValueError, TypeError):
-            raise ValueError(f"{path} is an archive, but not an rbm-core {kind} file.") from None
     if found_kind != kind:
         raise ValueError(f"{path} is an rbm-core {found_kind} file, not a {kind} file.")
     if found_version > version:

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -33,6 +34,8 @@ def _show_warning(message: Warning | str, *_where: object, **_more: object) -> N
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand and return the exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has few symbols
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = _parser().parse_args(argv)
     try:
         with warnings.catch_warnings():

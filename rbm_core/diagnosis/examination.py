@@ -74,7 +74,8 @@ class Diagnosis:
         lines.append(", ".join(f"{name} = {self.proxies[name]}" for name in shown))
         if self.fit:
             lines.append(f"Loss on the data, where independent units have 1: {self.fit['loss']}")
-        return "\n".join(lines + [f"Caution: {caution}" for caution in self.cautions])
+        text = "\n".join(lines + [f"Caution: {caution}" for caution in self.cautions])
+        return text.replace("≥", ">=").replace("≤", "<=")  # which Windows can print
 
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as JSON values. What could not be measured is None."""

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import logsumexp
 
+from .._util.memory import check_chains
 from .._util.progress import progress_bar
 from ..layers import VISIBLE
 from ..model import RBM
@@ -13,8 +14,18 @@ _BLOCK_BITS = 14
 
 def exact_log_partition(rbm: RBM, *, device: str = "cpu", progress: bool = True) -> float:
     """Return log Z by summing over at most 26 visible units, or hidden units with two states."""
-    layer, weights, shift = rbm.hidden_layer, rbm.dense_weights().astype(np.float64), 0.0
-    if len(layer.states or ()) == 2 and rbm.n_hidden < rbm.n_visible:
+    layer, shift = rbm.hidden_layer, 0.0
+    n_units = min(rbm.weights.shape) if len(layer.states or ()) == 2 else rbm.n_visible
+    if n_units > MAX_ENUMERATED:
+        raise ValueError(
+            f"Enumeration needs a binary layer of at most {MAX_ENUMERATED} units, and the smallest "
+            f"here has {n_units}. Use log_partition, which anneals."
+        )
+    check_chains(
+        "Enumeration", rbm.n_visible, rbm.n_hidden, 256, 32.0 * n_units * max(rbm.weights.shape)
+    )
+    weights = rbm.dense_weights().astype(np.float64)
+    if n_units < rbm.n_visible:
         # With h = low + (high − low) s, the bits s can be the visible layer of another machine.
         states = np.array(layer.states, float)[:, None]
         (low, high), (off, on) = states, states * layer.bias - layer.potential(states)
@@ -22,11 +33,6 @@ def exact_log_partition(rbm: RBM, *, device: str = "cpu", progress: bool = True)
         rbm = RBM((high - low) * weights.T, on - off, thresholds, VISIBLE)
     else:
         rbm = rbm.replace(weights=weights)
-    if rbm.n_visible > MAX_ENUMERATED:
-        raise ValueError(
-            f"Enumeration needs a binary layer of at most {MAX_ENUMERATED} units, and the smallest "
-            f"here has {rbm.n_visible}. Use log_partition, which anneals."
-        )
     total, step, sums = 1 << rbm.n_visible, 1 << min(rbm.n_visible, _BLOCK_BITS), []
     with progress_bar(progress, total, "Enumerating", unit=" states") as bar:
         for first in range(0, total, step):

@@ -1,7 +1,6 @@
 """Workers on a Dask cluster. Data and results travel over its connections, never by disk."""
 
 import dataclasses
-import threading
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -11,17 +10,10 @@ import numpy as np
 from ..table import LabelledData
 
 _MOST_AT_ONCE = 1024
-_TURN = threading.Lock()
 
 
 def _unpack(packed: LabelledData, n_visible: int) -> LabelledData:
     return dataclasses.replace(packed, values=np.unpackbits(packed.values, axis=1, count=n_visible))
-
-
-def _alone(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Run one job at a time in a worker with several threads: numba's own pool may abort if not."""
-    with _TURN:
-        return function(*arguments)
 
 
 class Cluster:
@@ -46,7 +38,7 @@ class Cluster:
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Return the function's result, or raise its error."""
         key = f"{function.__name__}-{uuid.uuid4()}"  # names the task on the dashboard
-        return self._client.submit(_alone, function, self._data, *arguments, key=key).result()
+        return self._client.submit(function, self._data, *arguments, key=key).result()
 
     def close(self) -> None:
         """Cancel what has not run, and leave the cluster up."""

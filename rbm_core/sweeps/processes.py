@@ -19,6 +19,7 @@ from typing import Any
 import numba
 from tqdm import tqdm
 
+from .._util import limits
 from ..table import LabelledData
 
 
@@ -28,7 +29,7 @@ class Processes:
     shares_disk = True
 
     def __init__(self, data: LabelledData, n_workers: int | None, n_jobs: int) -> None:
-        cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        cores = limits.cores(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
         self.n_slots = min(n_workers or cores, n_jobs)
         self._environment = os.environ | {
             "NUMBA_NUM_THREADS": str(max(1, cores // self.n_slots)),

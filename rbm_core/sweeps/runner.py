@@ -207,7 +207,7 @@ def sweep(
         try:
             rows[settings] = asdict(settings) | read(files.row(settings))["row"]
         except ValueError as error:
-            failures[settings] = f"{error} Delete it to have it made again."
+            failures[settings] = str(error)
     in_order = {settings: failures[settings] for settings in wanted if settings in failures}
     result = Sweep(list(rows), list(rows.values()), in_order, files)
     if failures:

@@ -48,7 +48,7 @@ def test_from_a_file_of_spins_to_samples_and_a_verdict(run):
     for name in ("s.npy", "s.csv"):
         np.testing.assert_array_equal(rc.datasets.read(name), 2 * expected.astype(int) - 1)
     said = run("diagnose model.npz spins.csv -o r.json --steps 20")
-    assert f"Regime: {json.loads(Path('r.json').read_text())['regime']}" in said
+    assert f"Regime: {json.loads(Path('r.json').read_bytes())['regime']}" in said
     assert set(contents()) == {"data.npy", "spins.csv", "model.npz", "s.npy", "s.csv", "r.json"}
 
 

@@ -280,9 +280,9 @@ def test_text_too_large_for_memory_is_refused(tmp_path, monkeypatch, name):
     text = CLEAN.encode() * 20_000  # 1.2 million values
     path = text_file(tmp_path, gzip.compress(text) if name.endswith(".gz") else text, name)
     monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
-    monkeypatch.setattr(memory, "available", lambda: 10**7)
+    monkeypatch.setattr(memory, "free_memory", lambda: 10**7)
     assert len(read(path).values) == 20_000 * len(BITS)
-    monkeypatch.setattr(memory, "available", lambda: 10**6)
+    monkeypatch.setattr(memory, "free_memory", lambda: 10**6)
     with pytest.raises(MemoryError, match="Reading"):
         read(path)
 

@@ -6,6 +6,7 @@ allocating or waiting is an error. Kernels are compiled by the host's C++ compil
 
 import ctypes
 import functools
+import itertools
 import operator
 import re
 import subprocess
@@ -88,10 +89,10 @@ class Graph:
 _current, _capturing = [Stream()], []
 cuda = SimpleNamespace(
     Stream=Stream,
+    Device=lambda: SimpleNamespace(compute_capability="90"),
+    nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)),
     get_current_stream=lambda: _current[-1],
-    runtime=SimpleNamespace(
-        CUDARuntimeError=CUDARuntimeError, getDevice=lambda: 0, getDeviceCount=lambda: 1
-    ),
+    runtime=SimpleNamespace(CUDARuntimeError=CUDARuntimeError, getDevice=lambda: 0),
 )
 
 
@@ -130,6 +131,13 @@ def _allocating(function):
     return apply
 
 
+def _copy_if_overlapping(inputs, outputs):
+    """CuPy copies an input that may overlap an output, unless the two are the same object."""
+    for a, b in itertools.product(inputs, outputs):
+        if isinstance(a, ndarray) and a is not b and np.may_share_memory(a._host, b._host):
+            _outside_capture("Allocating")
+
+
 def _is_basic(index):
     return not any(isinstance(part, ndarray | list) for part in index)
 
@@ -140,6 +148,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc, method, *values, out=None, **options):
         if out is None:
             return _allocating(getattr(ufunc, method))(*values, **options)
+        _copy_if_overlapping(values, out)
         _queue(functools.partial(ufunc, *_unwrap(values), out=_unwrap(out), **options))
         return out[0]
 
@@ -179,6 +188,8 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     def __setitem__(self, index, value):
         if not _is_basic(index if isinstance(index, tuple) else (index,)):
             _outside_capture("Allocating")
+        else:
+            _copy_if_overlapping([value], [self[index]])
         _queue(functools.partial(operator.setitem, *_unwrap((self, index, value))))
 
     @property

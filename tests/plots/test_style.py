@@ -40,7 +40,7 @@ def test_each_panel_is_its_own_drawing_in_the_page_colours(tmp_path):
     assert root.get("aria-label") == 'A "line" <and> a point'
     assert dict.items(mpl.rcParams) == dict.items(settings)
     fig.savefig(tmp_path / "whole.svg")
-    assert all(c in (tmp_path / "whole.svg").read_text() for c in [style.RED, style.GREEN])
+    assert all(c in (tmp_path / "whole.svg").read_text("utf-8") for c in [style.RED, style.GREEN])
 
 
 def test_a_cloud_of_points_stays_small():

@@ -10,14 +10,14 @@ from rbm_core.sweeps.cluster import Cluster
 
 # Run on each worker: the first to get some way into a training dies there, as if out of memory.
 KILLER = """
-import contextlib, os, pathlib, signal
+import contextlib, os, pathlib, psutil
 from rbm_core.training.learner import Learner
 
 def advance_or_die(learner, pacer, advance=Learner.advance):
     with contextlib.suppress(FileExistsError):
         if learner.n_done > 100:
             pathlib.Path({witness!r}).touch(exist_ok=False)
-            os.kill(os.getpid(), signal.SIGKILL)
+            psutil.Process().kill()
     advance(learner, pacer)
 
 Learner.advance = advance_or_die

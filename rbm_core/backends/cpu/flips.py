@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import prange
 
-from ..._util.jit import jit
+from ..._util.jit import jit, threaded
 from ..numpy import DescentStep
 from ..protocol import Function
 from .launch import parallel
@@ -33,7 +33,7 @@ def _respond_row(hidden: Any, columns: Lines, fields: Any, v: Any) -> None:
         v[i] = inputs[i] > 0
 
 
-@jit(parallel=True)
+@threaded
 def _update(
     moving: Any, states: Any, counted: Any, rows: Lines, sums: Any, thresholds: Any, net: Any
 ) -> None:
@@ -42,7 +42,7 @@ def _update(
         _update_row(states[r], counted[moving[r]], rows, sums[moving[r]], thresholds, net[r])
 
 
-@jit(parallel=True)
+@threaded
 def _respond(hidden: Any, columns: Lines, fields: Any, states: Any) -> None:
     for r in prange(len(states)):
         _respond_row(hidden[r], columns, fields, states[r])
@@ -56,7 +56,7 @@ def _flipper(peak: Any) -> Any:
     flip could affect. It then takes them in order, and flips those that still gain.
     """
 
-    @jit(parallel=True)
+    @threaded
     def sweep(states: Any, net: Any, fields: Any, rows: Lines, columns: Lines, reach: Any) -> None:
         for r in prange(len(states)):
             v, x = states[r], net[r]

@@ -16,6 +16,7 @@ from numba import types
 from numba.core import cgutils
 
 from ..._util.jit import jit, label
+from ..._util.pool import turn
 from .llvm import intrinsic
 
 _WORTH_A_THREAD = 20_000  # cycles; waking one costs about as much
@@ -126,6 +127,12 @@ def parallel(body: Any, function: Any = None) -> Callable[..., None]:
 
     def launch(cycles: int, job: tuple[object, ...], n_phases: int = 1) -> None:
         n_parts = count_parts(cycles)
-        run(_loop_address() if n_parts > 1 else 0, n_phases - 1, 0, n_parts, job)
+        if n_parts == 1 or not turn.acquire(blocking=False):
+            run(0, n_phases - 1, 0, 1, job)
+            return
+        try:
+            run(_loop_address(), n_phases - 1, 0, n_parts, job)
+        finally:
+            turn.release()
 
     return launch

@@ -16,7 +16,7 @@ from llvmlite import ir
 from numba import prange, types
 from numba.core import cgutils
 
-from ..._util.jit import jit
+from ..._util.jit import jit, threaded
 from .intrinsics import prefetch_to_read
 from .llvm import arrays, intrinsic, repeated
 
@@ -125,7 +125,7 @@ def _add_rows(_: Any, table: Any, places: Any, values: Any, total: Any) -> Any:
     return types.void(table, places, values, total), generate
 
 
-@jit(parallel=True)
+@threaded
 def _tiled_product(left: Any, bounds: Any, places: Any, values: Any, start: Any, out: Any) -> None:
     for task in prange(-(-len(left) // _TILE)):
         rows = slice(task * _TILE, (task + 1) * _TILE)

@@ -7,6 +7,7 @@ part. Those that are compared here make far fewer draws.
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import exact
 import numpy as np
@@ -189,10 +190,18 @@ def test_without_cupy_the_error_says_what_to_install(monkeypatch):
             function(*values, device="gpu")
 
 
+def test_an_old_card_is_told_which_cupy_to_use(emulator, monkeypatch):
+    monkeypatch.setattr(cupy.cuda, "Device", lambda: SimpleNamespace(compute_capability="70"))
+    with pytest.raises(ValueError, match=r"capability 7\.0.*cupy-cuda12x"):
+        rc.train(DATA, device=emulator)
+    monkeypatch.setattr(cupy.cuda.nvrtc, "getVersion", lambda: (12, 9))
+    assert rc.train(DATA, **TRAINING | {"epochs": 0}, device=emulator).model.n_hidden == 5
+
+
 def test_without_a_device_the_error_names_the_driver(emulator, monkeypatch):
-    def count_devices():
+    def find_device():
         raise cupy.CUDARuntimeError("cudaErrorNoDevice")
 
-    monkeypatch.setattr(cupy.cuda.runtime, "getDeviceCount", count_devices)
+    monkeypatch.setattr(cupy.cuda, "Device", find_device)
     with pytest.raises(ValueError, match=r"cudaErrorNoDevice.*driver"):
         rc.train(DATA, device=emulator)

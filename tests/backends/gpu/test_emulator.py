@@ -40,8 +40,20 @@ def test_faults_in_a_kernel():
     assert np.isnan(run_faulty(3)[32:]).all()
 
 
+def through_a_view(x):
+    x[...] *= 1
+
+
 @pytest.mark.parametrize(
-    "step", [bool, cupy.asnumpy, lambda x: 1 - x, lambda x: get_backend("gpu").to_device([1])]
+    "step",
+    [
+        through_a_view,
+        lambda x: x.__iadd__(x[:]),
+        bool,
+        cupy.asnumpy,
+        lambda x: 1 - x,
+        lambda x: get_backend("gpu").to_device([1]),
+    ],
 )
 def test_a_step_may_neither_wait_nor_allocate(step):
     backend = get_backend("gpu")
