@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from .. import proxies
 from .._util.arrays import Array
@@ -28,18 +28,7 @@ def _show_rows(
     if shape is not None and len(shape) == 2:
         style.image_grid(ax, rows[:_SHOWN_IMAGES].reshape(-1, *shape), columns=6, signed=signed)
         return
-    rows = rows[:_SHOWN_ROWS]
-    limit = float(np.abs(rows).max()) or 1.0
-    colours, lowest = (style.SIGNED, -limit) if signed else (style.UNSIGNED, 0)
-    smoothing = "none" if rows.shape[1] <= 500 else "antialiased"
-    image = ax.imshow(
-        rows, colours, vmin=lowest, vmax=limit, aspect="auto", interpolation=smoothing
-    )
-    ax.set(xlabel="visible unit", ylabel=name)
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator(5, integer=True))
-    if signed:
-        ax.figure.colorbar(image, ax=ax).ax.tick_params(labelsize=9)
+    style.raster(ax, rows[:_SHOWN_ROWS], signed=signed, name=name)
 
 
 def strongest_units(rbm: RBM, count: int) -> Array:

@@ -20,6 +20,7 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from rbm_core._util.arrays import Array
@@ -124,3 +125,18 @@ def image_grid(
         bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.1, 0.035, 0.8)))
         bar.ax.tick_params(labelsize=9)
     return image
+
+
+def raster(ax: Axes, rows: Array, *, signed: bool = False, name: str = "") -> None:
+    """Draw rows that are not images, one a line."""
+    limit = float(np.abs(rows).max()) or 1.0
+    colours, lowest = (SIGNED, -limit) if signed else (UNSIGNED, 0)
+    smoothing = "none" if rows.shape[1] <= 500 else "antialiased"
+    image = ax.imshow(
+        rows, colours, vmin=lowest, vmax=limit, aspect="auto", interpolation=smoothing
+    )
+    ax.set(xlabel="visible unit", ylabel=name)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(5, integer=True))
+    if signed:
+        ax.figure.colorbar(image, ax=ax).ax.tick_params(labelsize=9)

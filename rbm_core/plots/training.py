@@ -1,5 +1,6 @@
 """Figures of the chapter on training."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,14 +21,23 @@ def epoch_axis(ax: Axes, last: float) -> None:
     ax.set(xlabel="epoch (square-root scale)", xlim=(0, 1.04 * last))
 
 
+def _show(ax: Axes, rbm: RBM, rows: Array, limit: float | None, *, signed: bool = False) -> None:
+    """Draw 16 rows as images if the data had that shape, or could have; else as a raster."""
+    shape = rbm.metadata.get("image_shape") or [math.isqrt(rbm.n_visible)] * 2
+    if len(shape) == 2 and math.prod(shape) == rbm.n_visible:
+        style.image_grid(ax, rows[:16].reshape(-1, *shape), signed=signed, limit=limit)
+    else:
+        style.raster(ax, rows[:16], signed=signed, name="feature" if signed else "sample")
+
+
 def short_run(run: TrainingRun) -> style.PanelFigure:
-    """The learning curve and some features of a run on MNIST."""
+    """The learning curve and some features of a run."""
     fig, (curve, features) = style.figure(
         2, alt="The pseudo-likelihood rises within a few epochs, and blurred strokes appear."
     )
     curve.plot(run.history["epoch"], run.history["pseudo_log_likelihood"], "o-")
     curve.set(xlabel="epoch", ylabel="pseudo-log-likelihood", title="(a) Learning curve")
-    style.image_grid(features, run.model.weights.T[:16], signed=True)
+    _show(features, run.model, run.model.weights.T, None, signed=True)
     features.set_title("(b) The first 16 features")
     return fig
 
@@ -37,9 +47,9 @@ def features_and_samples(rbm: RBM, means: Array) -> style.PanelFigure:
     fig, (features, samples) = style.figure(
         2, alt="Features are local strokes; generated digits are nearly black and white."
     )
-    style.image_grid(features, rbm.weights.T[:16], signed=True, limit=0.75)
+    _show(features, rbm, rbm.weights.T, 0.75, signed=True)
     features.set_title(r"(a) Features $\mathbf{w}_\mu$")
-    style.image_grid(samples, means[:16], limit=1)
+    _show(samples, rbm, means, 1)
     samples.set_title("(b) Generated digits")
     return fig
 
