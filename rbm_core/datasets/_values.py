@@ -87,7 +87,9 @@ class _Reader:
         for dtype in [float] if self.text_columns else [np.int32, float]:
             with contextlib.suppress(ValueError):
                 values = np.loadtxt(lines, dtype, **options)
-                where = np.flatnonzero(np.fromiter(map(bool, lines), bool))
+                where = np.arange(len(lines))
+                if len(values) < len(lines):
+                    where = np.flatnonzero(np.fromiter(map(bool, lines), bool))
                 if values.shape == (len(where), self.width) and not np.isinf(values).any():
                     return Block(compact(values), first_line + where, labels[-1:])
         return None

@@ -20,8 +20,10 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
-from numpy.typing import ArrayLike, NDArray
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
+from rbm_core._util.arrays import Array
 from rbm_core.plots._display import PanelFigure, Table
 
 __all__ = ["PanelFigure", "Table", "figure", "image_grid", "published", "published_line"]
@@ -71,7 +73,9 @@ def published(ax: Axes, x: ArrayLike, y: ArrayLike, **line: Any) -> Line2D:
     return ax.plot(x, y, **_published_look(marks, line))[0]
 
 
-def published_line(ax: Axes, *, x: float | None = None, y: float | None = None, **line: Any) -> Any:
+def published_line(
+    ax: Axes, *, x: float | None = None, y: float | None = None, **line: Any
+) -> Line2D:
     """Mark one published value with a dotted line, upright at ``x`` or level at ``y``."""
     look = _published_look({"linestyle": ":", "linewidth": 1.4}, line)
     if x is not None and y is None:
@@ -85,7 +89,7 @@ def _published_look(look: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
     return {"color": INK, "label": "published", **look, **normalize_kwargs(changes, Line2D)}
 
 
-def mosaic(tiles: NDArray[Any], columns: int, gap: float) -> NDArray[Any]:
+def mosaic(tiles: Array, columns: int, gap: float) -> Array:
     """Join tiles (n, height, width) row by row, with a line of ``gap`` below and right of each."""
     count, height, width = tiles.shape
     padded = np.pad(tiles, [(0, -count % columns), (0, 1), (0, 1)], constant_values=gap)
@@ -121,3 +125,18 @@ def image_grid(
         bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.1, 0.035, 0.8)))
         bar.ax.tick_params(labelsize=9)
     return image
+
+
+def raster(ax: Axes, rows: Array, *, signed: bool = False, name: str = "") -> None:
+    """Draw rows that are not images, one a line."""
+    limit = float(np.abs(rows).max()) or 1.0
+    colours, lowest = (SIGNED, -limit) if signed else (UNSIGNED, 0)
+    smoothing = "none" if rows.shape[1] <= 500 else "antialiased"
+    image = ax.imshow(
+        rows, colours, vmin=lowest, vmax=limit, aspect="auto", interpolation=smoothing
+    )
+    ax.set(xlabel="visible unit", ylabel=name)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(5, integer=True))
+    if signed:
+        ax.figure.colorbar(image, ax=ax).ax.tick_params(labelsize=9)

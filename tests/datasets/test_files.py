@@ -308,9 +308,9 @@ def test_text_too_large_for_memory_is_refused(tmp_path, monkeypatch, name):
     text = CLEAN.encode() * 20_000  # 1.2 million values
     path = write_packed(tmp_path / name, text)
     monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
-    monkeypatch.setattr(memory, "available", lambda: 10**7)
+    monkeypatch.setattr(memory, "free_memory", lambda: 10**7)
     assert len(read(path).values) == 20_000 * len(BITS)
-    monkeypatch.setattr(memory, "available", lambda: 10**6)
+    monkeypatch.setattr(memory, "free_memory", lambda: 10**6)
     with pytest.raises(MemoryError, match="Reading"):
         read(path)
 
@@ -378,7 +378,7 @@ def test_other_files_too_large_for_memory_are_refused(tmp_path, monkeypatch, nam
         content = npy_bytes(BITS) if "npy" in name else b"0,1," * 3_000_000
         (tmp_path / name).write_bytes(gzip.compress(content)[:-20])
     monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
-    monkeypatch.setattr(memory, "available", lambda: 100)
+    monkeypatch.setattr(memory, "free_memory", lambda: 100)
     with pytest.raises(MemoryError, match="Reading"):
         read(tmp_path / name)
 
