@@ -127,7 +127,7 @@ def single_flips(rbm, v):
 def filling(rbm, v, holes):
     return Case(
         label("fill_missing", rbm, v) + ", 100 steps",
-        lambda: rc.fill_missing(rbm, v, holes, 100, **QUIET).mean,
+        lambda: rc.fill_missing(rbm, v, holes, 100, 1, **QUIET).mean,
         {"NumPy": partial(plain.gibbs, rbm, v.astype(np.float32), holes, 100)},
         agree=statistically_close,
     )

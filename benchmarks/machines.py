@@ -120,13 +120,15 @@ def gibbs(label: str, rbm: rc.RBM, n_chains: int, n_steps: int) -> Case:
             v = estimator.gibbs(v).astype(np.float32)
 
     peers = {SKLEARN: in_sklearn, TORCH: lambda: [peer.gibbs() for _ in range(n_steps)]}
-    ours = functools.partial(rc.sample, rbm, n_chains, n_steps, warn=False, **QUIET)
+    ours = functools.partial(rc.sample, rbm, n_chains, n_steps, 1, warn=False, **QUIET)
     return Case(label, ours, peers, per=n_steps)
 
 
 def annealing(label: str, rbm: rc.RBM, n_runs: int, n_betas: int) -> Case:
     peer = TorchRBM(rbm, n_runs)
-    ours = functools.partial(rc.log_partition, rbm, n_betas, n_runs, warn=False, **QUIET)
+    ours = functools.partial(
+        rc.log_partition, rbm, n_betas, n_runs, modes=False, warn=False, **QUIET
+    )
     return Case(label, ours, {TORCH: lambda: peer.anneal(n_betas)}, per=n_betas)
 
 

@@ -24,11 +24,13 @@ def hidden_means(shape: Shape) -> Callable[[], Any]:
 
 
 def sampling(shape: Shape) -> Callable[[], Any]:
-    return partial(rc.sample, shape.machine("relu"), shape.n_rows, 200, warn=False, **QUIET)
+    return partial(rc.sample, shape.machine("relu"), shape.n_rows, 200, 1, warn=False, **QUIET)
 
 
 def annealing(shape: Shape) -> Callable[[], Any]:
-    return partial(rc.log_partition, shape.machine("relu"), 320, shape.n_rows, warn=False, **QUIET)
+    return partial(
+        rc.log_partition, shape.machine("relu"), 320, shape.n_rows, modes=False, warn=False, **QUIET
+    )
 
 
 JOBS = [

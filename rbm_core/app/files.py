@@ -27,14 +27,15 @@ def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--quiet", action="store_true", help="show no progress")
 
 
-def add_chain_arguments(parser: argparse.ArgumentParser) -> None:
+def add_chain_arguments(parser: argparse.ArgumentParser, replicas: int | None = 1) -> None:
     """Declare the options of the commands that sample."""
     parser.add_argument("--steps", type=int, default=1000, help="Gibbs steps (default: 1000)")
     parser.add_argument(
         "--replicas",
         type=int,
-        default=1,
-        help="temperatures in each chain; 10 helps chains that do not mix (default: 1)",
+        default=replicas,
+        help="temperatures in each chain: 1 is plain Gibbs sampling, and 10 helps it to mix "
+        f"(default: {replicas or 'neither, but starts annealed from the modes, and jumps'})",
     )
 
 

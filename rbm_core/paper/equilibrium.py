@@ -113,7 +113,9 @@ def _fit_quality(lab: Lab, model: RBM, annealing: dict[str, Any]) -> dict[str, f
     train_set, test_set = mnist.digits(lab)
     row = {}
     for direction, start in zip(DIRECTIONS, (None, train_set), strict=True):
-        estimate = log_partition(model, **annealing, direction=direction, start=start, warn=False)
+        estimate = log_partition(
+            model, **annealing, modes=False, direction=direction, start=start, warn=False
+        )
         row[f"log_z_{direction}"] = estimate.value
         row[f"stderr_{direction}"] = estimate.stderr
         row[f"effective_runs_{direction}"] = estimate.effective_sample_size
@@ -224,5 +226,5 @@ def film(lab: Lab, name: str) -> NDArray[Any]:
     """Return the supplement's video: E[v | h] every 20 Gibbs steps, (frames, 4 chains, N)."""
     model, n_frames = mnist.training(lab, name).model, lab.size(500, 60)
     n_steps = STEPS_PER_FRAME * n_frames
-    kept = sample(model, 4, n_steps, warm_up=0, keep_every=STEPS_PER_FRAME, warn=False).kept
+    kept = sample(model, 4, n_steps, 1, warm_up=0, keep_every=STEPS_PER_FRAME, warn=False).kept
     return conditional_means(model, kept.reshape(-1, model.n_visible)).reshape(kept.shape)

@@ -1,5 +1,7 @@
 """Filling in missing values by sampling them given the known ones."""
 
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,73 +10,123 @@ from .._util.arrays import Array, Bits
 from .._util.checks import check_counts
 from .._util.memory import check_chains
 from .._util.progress import Bar, Pacer, progress_bar
-from ..backends import get_backend
+from ..backends import Backend, get_backend
 from ..model import RBM
 from ..table import Data, as_table, dense
+from . import mixing
 from .base import Base
 from .chains import Chains
+from .conditional import Conditional
 from .exchange import Exchange
+from .watch import Watch
 
 _MEASUREMENTS = 50
+_R_HAT_LIMIT = 1.1  # looser than for `sample`: a row has few chains, so its R̂ is noisy
 _BLOCK = 1 << 20  # values in the states that are sampled at once
 
 
 @dataclass(frozen=True, repr=False)
 class Filling:
-    """The outcome of `fill_missing`. Both arrays have the data's shape, and its known values.
+    """The outcome of `fill_missing`. Printing it says whether the chains mixed.
 
     Attributes
     ----------
     visible
-        One sample of the missing units, in 0/1.
+        One sample of the missing units, in 0/1. It has the data's shape and known values.
     mean
-        The chance that each unit is on; ``mean > 0.5`` is the best guess.
+        Likewise, the chance that each unit is on; ``mean > 0.5`` is the best guess.
+    r_hat
+        For each row, the R̂ of its chains, as in `Samples`: 1 if nothing is missing, and NaN if
+        they are too short or there is only one.
     """
 
     visible: Bits
     mean: Array
+    r_hat: Array
+
+    @property
+    def mixed(self) -> bool:
+        """Whether R̂ < 1.1 in every row."""
+        return bool((self.r_hat < _R_HAT_LIMIT).all())
+
+    def __repr__(self) -> str:
+        if np.isnan(self.r_hat).any():
+            return "The chains are too few or too short to tell whether they have mixed."
+        n_rows, n_bad = len(self.r_hat), (self.r_hat >= _R_HAT_LIMIT).sum()
+        verdict = "mixed" if self.mixed else f"NOT mixed in {n_bad:,} of {n_rows:,} rows"
+        worst = f"R-hat: at most {self.r_hat.max():.2f} (limit {_R_HAT_LIMIT})"
+        return f"The chains have {verdict}.\n  {worst}"
 
 
-def _mean_chances(chains: Chains, offsets: Array, n_steps: int, bar: Bar) -> Array:
-    """Run the chains, and average E[v | h] over their second half: it varies less than v does.
+def _measuring(n_steps: int) -> tuple[int, int]:
+    """Return how many measurements fit in the second half of the steps, and their spacing."""
+    spacing = max(1, n_steps // (2 * _MEASUREMENTS))
+    return -(-n_steps // 2) // spacing, spacing
 
-    ``offsets`` (rows, M) are the hidden inputs from units that the chains leave out.
-    """
-    backend, inputs, exchange = chains.backend, chains.states.inputs, Exchange(chains)
-    inputs += (offsets := backend.to_device(offsets))
+
+def _mean_chances(
+    chains: Chains, step: Callable[[], None], n_steps: int, bar: Bar, watch: Watch | None = None
+) -> Array:
+    """Run the chains, and average E[v | h] over their second half: it varies less than v does."""
+    backend, exchange, (count, spacing) = chains.backend, Exchange(chains), _measuring(n_steps)
+    pacer = Pacer(backend.repeater(step, chains.replay), bar)
+    exchange.warm_up(pacer, n_steps - count * spacing)
+    shape = chains.coldest.visible.shape
+    chances, total = backend.zeros(shape), backend.zeros(shape)
+    for index in range(count):
+        pacer.run(spacing)
+        backend.visible_inputs(chains.machine, chains.hidden[:, : shape[1]], chances)
+        total += backend.apply(chains.machine.visible, "mean", chances, chances)
+        if watch is not None:
+            watch.record(index)
+    return backend.to_host(total)[0] / count
+
+
+def _fill_by_jumps(
+    source: Conditional, rbm: RBM, out: Filling, holes: Array, n_steps: int, progress: bool
+) -> None:
+    """Run several chains a row, from far-apart starts, so that they can be compared."""
+    incomplete, n = np.flatnonzero(holes.any(axis=1)), source.n_chains
+    firsts = range(0, len(incomplete), source.block)
+    with progress_bar(progress, n_steps * len(firsts), "Filling", unit=" steps") as bar:
+        for first in firsts:
+            block = incomplete[first : first + source.block]
+            rows, free = out.visible[block], holes[block]
+            chains = source.chains(rows, free)
+            watch = Watch(chains, rbm, _measuring(n_steps)[0], chains.n_chains)
+            chances = _mean_chances(chains, chains.step, n_steps, bar, watch)
+            out.mean[block] = np.where(free, chances.reshape(len(block), n, -1).mean(axis=1), rows)
+            out.visible[block] = chains.backend.peek(chains.states.visible)[0, ::n]
+            traces = watch.traces()
+            by_row = traces.reshape(*traces.shape[:2], len(block), n).swapaxes(1, 2)
+            out.r_hat[block] = mixing.r_hat(by_row).max(axis=0)
+
+
+def _shifted_step(chains: Chains, offsets: Array) -> Callable[[], None]:
+    """Return a step with ``offsets`` (rows, M): the hidden inputs from units that are left out."""
+    inputs = chains.states.inputs
+    inputs += (offsets := chains.backend.to_device(offsets))
 
     def step() -> None:
         nonlocal inputs
         chains.step()
         inputs += offsets
 
-    pacer = Pacer(backend.repeater(step, chains.replay), bar)
-    spacing = max(1, n_steps // (2 * _MEASUREMENTS))
-    count = -(-n_steps // 2) // spacing
-    exchange.warm_up(pacer, n_steps - count * spacing)
-    shape = chains.coldest.visible.shape
-    chances, total = backend.zeros(shape), backend.zeros(shape)
-    for _ in range(count):
-        pacer.run(spacing)
-        backend.visible_inputs(chains.machine, chains.hidden[:, : shape[1]], chances)
-        total += backend.apply(chains.machine.visible, "mean", chances, chances)
-    return backend.to_host(total)[0] / count
+    return step
 
 
-def _fill(
+def _fill_plainly(
+    backend: Backend,
     rbm: RBM,
-    rows: Bits,
+    out: Filling,
     holes: Array,
     n_steps: int,
     n_replicas: int,
     seed: int,
-    device: str,
     progress: bool,
-) -> tuple[Bits, Array]:
-    visible, mean = rows.copy(), rows.astype(np.float32)
+) -> None:
+    """Run one chain a row, from noise."""
     incomplete = np.flatnonzero(holes.any(axis=1))
-    if not len(incomplete):
-        return visible, mean
     # A unit that no row lacks only shifts the hidden inputs. Swaps need the whole machine, though.
     sampled = holes.any(axis=0) | (n_replicas > 1)
     units, known = np.flatnonzero(sampled), rbm.metadata
@@ -83,21 +135,22 @@ def _fill(
     if not sampled.all():
         known = {"data_mean": np.asarray(known["data_mean"])[units]} if "data_mean" in known else {}
         part = RBM.from_layers(rbm.weights[units], rbm.fields[units], rbm.hidden_layer, known)
-    backend, base, betas = get_backend(device), Base.of(part), np.linspace(1, 0, n_replicas)[None]
-    step = _BLOCK // (max(len(units), rbm.n_hidden) * n_replicas) + 1
-    firsts = range(0, len(incomplete), step)
+    base, betas = Base.of(part), np.linspace(1, 0, n_replicas)[None]
+    size = _BLOCK // (max(len(units), rbm.n_hidden) * n_replicas) + 1
+    firsts = range(0, len(incomplete), size)
     with progress_bar(progress, n_steps * len(firsts), "Filling", unit=" steps") as bar:
         for first in firsts:
-            block = incomplete[first : first + step]
+            block = incomplete[first : first + size]
             places, copies = np.ix_(block, units), (n_replicas, 1)
             free = holes[places]
-            start = np.where(free, base.draw(len(block), seed + first), rows[places])
+            start = np.where(free, base.draw(len(block), seed + first), out.visible[places])
             chains = base.chains(backend, part, betas, np.tile(start, copies), seed + first)
             chains.clamp(~free)
-            offsets = np.tile(rbm.hidden_input(rows[block] & ~sampled), copies)
-            mean[places] = np.where(free, _mean_chances(chains, offsets, n_steps, bar), start)
-            visible[places] = backend.peek(chains.coldest.visible[0])
-    return visible, mean
+            offsets = np.tile(rbm.hidden_input(out.visible[block] & ~sampled), copies)
+            chances = _mean_chances(chains, _shifted_step(chains, offsets), n_steps, bar)
+            out.mean[places] = np.where(free, chances, start)
+            out.visible[places] = backend.peek(chains.coldest.visible[0])
+            out.r_hat[block] = np.nan
 
 
 def fill_missing(
@@ -105,13 +158,17 @@ def fill_missing(
     data: Data,
     missing: Data | None = None,
     n_steps: int = 500,
-    n_replicas: int = 1,
+    n_replicas: int | None = None,
     seed: int = 0,
     *,
+    warn: bool = True,
     device: str = "cpu",
     progress: bool = True,
 ) -> Filling:
     """Sample the missing units of each row, with the known ones clamped.
+
+    By default each row has 4 to 24 chains, which start in different modes of its conditional law
+    and jump between them. Given ``n_replicas``, it has one chain from noise, and so no verdict.
 
     Parameters
     ----------
@@ -121,8 +178,10 @@ def fill_missing(
         A mask of other units to treat as missing, for one sample or for each.
     n_steps, n_replicas
         As for `rbm_core.sample`. ``mean`` averages over the second half of the steps.
+    warn
+        Give a `MixingWarning` if the chains of some row have not mixed.
     """
-    check_counts(n_steps=n_steps, n_replicas=n_replicas)
+    check_counts(n_steps=n_steps, n_replicas=1 if n_replicas is None else n_replicas)
     check_counts(0, seed=seed)
     table = as_table(np.ma.getdata(data) if np.ma.is_masked(data) else data)
     values, encoder = dense(table.values), rbm.encoder
@@ -137,5 +196,17 @@ def fill_missing(
     known = np.where(holes, values.dtype.type(1), values).reshape(shape)
     rows = encoder.encode(replace(table, values=known, weights=None)).values
     holes = holes.reshape(rows.shape)[:, order]
-    filled = _fill(rbm, rows, holes, n_steps, n_replicas, seed, device, progress)
-    return Filling(*(array[:, back].reshape(values.shape) for array in filled))
+    out, backend = (
+        Filling(rows.copy(), rows.astype(np.float32), np.ones(len(rows))),
+        get_backend(device),
+    )
+    if holes.any() and n_replicas is None:
+        source = Conditional(backend, rbm, rows, holes, seed)
+        _fill_by_jumps(source, rbm, out, holes, n_steps, progress)
+    elif holes.any() and n_replicas is not None:
+        _fill_plainly(backend, rbm, out, holes, n_steps, n_replicas, seed, progress)
+    visible, mean = (array[:, back].reshape(values.shape) for array in (out.visible, out.mean))
+    if warn and (out.r_hat >= _R_HAT_LIMIT).any():
+        advice = "Raise n_steps before trusting the rows whose r_hat is above the limit."
+        warnings.warn(f"{out}\n{advice}", mixing.MixingWarning, stacklevel=2)
+    return Filling(visible, mean, out.r_hat)

@@ -1,0 +1,50 @@
+"""Chains on the conditional law of each row, which start in its modes and jump between them."""
+
+import numpy as np
+
+from .._util.arrays import Array, Bits
+from .._util.memory import check_chains
+from ..backends import Backend
+from ..model import RBM
+from .base import Base
+from .chains import Chains
+from .jumps import Jump
+from .modes import cover, dispersed_starts, new_seed, relax
+
+_MODES, _RELAXATION = 24, 20
+_BLOCK = 1 << 22  # values in the states that are searched at once
+
+
+class Conditional:
+    """Makes chains for rows with holes, a block at a time. Fewer rows get more chains each."""
+
+    def __init__(self, backend: Backend, rbm: RBM, rows: Bits, holes: Array, seed: int) -> None:
+        check_chains(
+            "Filling", rbm.n_visible, rbm.n_hidden, 6000, 12.0 * rbm.n_visible * rbm.n_hidden
+        )
+        n_rows, complete = holes.any(axis=1).sum(), rows[~holes.any(axis=1)]
+        data = complete.view(bool) if len(complete) else None
+        self._backend, self._rbm, self._random = backend, rbm, np.random.default_rng(seed)
+        affordable = 8_000_000 // (n_rows * (rbm.n_visible * rbm.n_hidden + 4000))
+        self.n_chains = int(np.clip(affordable, 4, _MODES))
+        # The extremes and the modes of the whole machine come first, in case few starts are used.
+        starts = dispersed_starts(rbm, data, self._random)
+        pool = relax(backend, rbm, starts, _RELAXATION, new_seed(self._random))
+        extremes = np.tile(np.array([[0], [1]], np.uint8), rbm.n_visible)
+        modes = cover(rbm, pool[None], False, _MODES)[0][0]
+        starts = np.vstack([extremes, modes, self._random.permutation(starts)])
+        self._starts = starts[: max(20 * affordable, 2 * _MODES)]
+        self.block = _BLOCK // (len(self._starts) * max(rbm.n_visible, rbm.n_hidden, 64)) + 1
+
+    def chains(self, rows: Bits, free: Array) -> Chains:
+        """Return ``n_chains`` adjacent chains for each row, which change only ``free`` units."""
+        backend, rbm, random, width = self._backend, self._rbm, self._random, rows.shape[1]
+        starts = np.where(free[:, None], self._starts, rows[:, None])
+        held = ~free.repeat(len(self._starts), axis=0)
+        pool = relax(backend, rbm, starts.reshape(-1, width), _RELAXATION, new_seed(random), held)
+        modes, mixture = cover(rbm, pool.reshape(starts.shape), ~free[:, None], _MODES)
+        first = modes[:, : self.n_chains].reshape(-1, width)
+        chains = Base.of(rbm).chains(backend, rbm, np.ones((1, 1)), first, new_seed(random))
+        chains.clamp(~free.repeat(self.n_chains, axis=0))
+        Jump(chains, mixture, random)
+        return chains
