@@ -47,6 +47,9 @@ def test_from_a_file_of_spins_to_samples_and_a_verdict(run):
     expected = rc.sample(rc.load("model.npz"), 7, 20, warn=False).visible
     for name in ("s.npy", "s.csv"):
         np.testing.assert_array_equal(rc.datasets.read(name), 2 * expected.astype(int) - 1)
+    run("sample model.npz -o s.npy -n 7 --steps 20 --data spins.csv --force")
+    guided = rc.sample(rc.load("model.npz"), 7, 20, data=ROWS, warn=False).visible
+    np.testing.assert_array_equal(rc.datasets.read("s.npy"), 2 * guided.astype(int) - 1)
     said = run("diagnose model.npz spins.csv -o r.json --steps 20")
     assert f"Regime: {json.loads(Path('r.json').read_text())['regime']}" in said
     assert set(contents()) == {"data.npy", "spins.csv", "model.npz", "s.npy", "s.csv", "r.json"}

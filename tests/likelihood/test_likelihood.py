@@ -22,14 +22,13 @@ def test_enumeration_refuses_a_large_machine():
         rc.exact_log_partition(exact.small_machine("relu", 40, 3))
 
 
-@pytest.mark.parametrize("direction", ["forward", "reverse"])
+@pytest.mark.parametrize(
+    "options", [{}, {"modes": False}, {"modes": False, "direction": "reverse"}], ids=str
+)
 @pytest.mark.parametrize("hidden", exact.KINDS)
-def test_stated_errors_are_the_real_ones(device, hidden, direction):
+def test_stated_errors_are_the_real_ones(device, hidden, options):
     rbm = exact.small_machine(hidden, 10, 6)
-    runs = [
-        rc.log_partition(rbm, 60, 100, seed, direction=direction, device=device)
-        for seed in range(30)
-    ]
+    runs = [rc.log_partition(rbm, 60, 100, seed, **options, device=device) for seed in range(30)]
     scores = np.array([(run.value - exact.log_z(rbm)) / run.stderr for run in runs])
     assert abs(scores.mean()) < 3.5 / np.sqrt(len(runs))
     assert 0.6 < scores.std() < 1.5
@@ -53,15 +52,16 @@ def test_full_size_machine_of_independent_blocks(device, hidden):
     truth = sum(exact.log_z(block) for block in blocks)
     random = np.random.default_rng(0)
     draws = [random.choice(exact.all_states(8), 40, p=exact.law(block)) for block in blocks]
-    for options in ({}, {"direction": "reverse", "start": np.hstack(draws)}):
+    for options in ({}, {"modes": False}, {"direction": "reverse", "start": np.hstack(draws)}):
         estimate = rc.log_partition(rbm, 1500, 40, **options, device=device)
         assert abs(estimate.value - truth) < 3.5 * estimate.stderr < 1
 
 
-def test_a_hurried_run_says_so():
-    rbm = exact.small_machine("relu", 200, 50, scale=0.5)
+@pytest.mark.parametrize("modes", [True, False])
+def test_a_hurried_run_says_so(modes):
+    rbm = rc.pretrained("relu")
     with pytest.warns(rc.MixingWarning, match="NOT converged"):
-        assert not rc.log_partition(rbm, 5).converged
+        assert not rc.log_partition(rbm, 5, modes=modes).converged
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

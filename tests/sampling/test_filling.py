@@ -18,7 +18,7 @@ def test_fillings_follow_the_enumerated_conditional_law(hidden):
     states = exact.all_states(6)
     law = exact.law(rbm) * (states == ROW)[:, ~HOLES].all(axis=1)
     truth = law @ states / law.sum()
-    filled = rc.fill_missing(rbm, np.tile(ROW, (2000, 1)), HOLES, n_steps=40)
+    filled = rc.fill_missing(rbm, np.tile(ROW, (2000, 1)), HOLES, n_steps=40, warn=False)
     np.testing.assert_allclose(filled.mean.mean(axis=0), truth, atol=0.01)
     np.testing.assert_allclose(filled.visible.mean(axis=0), truth, atol=0.04)
     assert (filled.visible == ROW)[:, ~HOLES].all()
@@ -48,7 +48,7 @@ def test_a_wrong_mask_is_refused():
         rc.fill_missing(rc.RBM(WEIGHTS, FIELDS, np.ones(3)), ROW, [1, 3, 4])
 
 
-@pytest.mark.parametrize("n_replicas", [1, 3])
+@pytest.mark.parametrize("n_replicas", [None, 1, 3])
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csc_array])
 def test_each_row_is_filled_from_its_own_known_units(device, monkeypatch, form, n_replicas):
     monkeypatch.setattr(filling, "_BLOCK", 5000)
@@ -59,7 +59,7 @@ def test_each_row_is_filled_from_its_own_known_units(device, monkeypatch, form, 
     laws = exact.law(rbm) * ((states == rows[:, None]) | holes[:, None]).all(axis=2)
     truth = laws @ states / laws.sum(axis=1, keepdims=True)
     many = np.tile(rows, (1000, 1)), np.tile(holes, (1000, 1))
-    filled = rc.fill_missing(rbm, *many, 60, n_replicas, device=device)
+    filled = rc.fill_missing(rbm, *many, 60, n_replicas, warn=False, device=device)
     np.testing.assert_allclose(filled.mean.reshape(-1, 4, 6).mean(axis=0), truth, atol=0.015)
     np.testing.assert_allclose(filled.visible.reshape(-1, 4, 6).mean(axis=0), truth, atol=0.06)
 

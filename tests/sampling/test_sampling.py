@@ -23,7 +23,7 @@ def two_modes(hidden, n=10):
     return rbm.replace(fields=np.full(n, (on - off + 1) / n), metadata=metadata)
 
 
-@pytest.mark.parametrize("n_replicas", [1, 2, 5])
+@pytest.mark.parametrize("n_replicas", [None, 1, 2, 5])
 @pytest.mark.parametrize("hidden", exact.KINDS)
 def test_samples_follow_the_enumerated_law(device, hidden, n_replicas):
     rbm = exact.small_machine(hidden).replace(metadata={"data_mean": np.linspace(0.1, 0.8, 6)})
@@ -36,7 +36,7 @@ def test_samples_follow_the_enumerated_law(device, hidden, n_replicas):
 def test_tempering_crosses_a_barrier_that_stops_gibbs_sampling(device, hidden):
     rbm = two_modes(hidden)
     with pytest.warns(rc.MixingWarning, match="NOT mixed"):
-        plain = rc.sample(rbm, 2000, 400, device=device)
+        plain = rc.sample(rbm, 2000, 400, 1, device=device)
     assert exact.chi_square_p(plain.visible, exact.law(rbm)) < 1e-9
     tempered = rc.sample(rbm, 1000, 1000, n_replicas=6, device=device)
     assert exact.chi_square_p(tempered.visible, exact.law(rbm)) > 1e-3
@@ -94,11 +94,13 @@ def test_clamped_units_stay_and_the_rest_follow_the_conditional_law(device, n_re
 
 def test_kept_states_are_those_of_shorter_runs(device):
     rbm = exact.small_machine("relu")
-    samples = rc.sample(rbm, 7, 20, warm_up=5, keep_every=5, seed=3, warn=False, device=device)
+    samples = rc.sample(rbm, 7, 20, 1, warm_up=5, keep_every=5, seed=3, warn=False, device=device)
     for kept, n_steps in zip(samples.kept, (10, 15, 20), strict=True):
-        assert (kept == rc.sample(rbm, 7, n_steps, seed=3, warn=False, device=device).visible).all()
+        assert (
+            kept == rc.sample(rbm, 7, n_steps, 1, seed=3, warn=False, device=device).visible
+        ).all()
     assert (
-        samples.visible != rc.sample(rbm, 7, 20, seed=4, warn=False, device=device).visible
+        samples.visible != rc.sample(rbm, 7, 20, 1, seed=4, warn=False, device=device).visible
     ).any()
 
 

@@ -114,7 +114,7 @@ def test_clamped_sampling_follows_the_cpu(gpu):
 @each_kind
 @pytest.mark.parametrize("direction", ["forward", "reverse"])
 def test_annealing_finds_the_enumerated_partition_function(gpu, kind, direction):
-    rbm, options = exact.small_machine(kind), {"direction": direction}
+    rbm, options = exact.small_machine(kind), {"direction": direction, "modes": False}
     if direction == "reverse":
         options["start"] = np.random.default_rng(0).choice(
             exact.all_states(6), 60, p=exact.law(rbm)
