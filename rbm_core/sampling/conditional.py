@@ -9,7 +9,8 @@ from ..model import RBM
 from .base import Base
 from .chains import Chains
 from .jumps import Jump
-from .modes import cover, dispersed_starts, new_seed, relax
+from .mixture import Mixture
+from .modes import ROUNDS, best_modes, dispersed_starts, new_seed, relax
 
 _MODES, _RELAXATION = 24, 20
 _BLOCK = 1 << 22  # values in the states that are searched at once
@@ -27,22 +28,24 @@ class Conditional:
         self._backend, self._rbm, self._random = backend, rbm, np.random.default_rng(seed)
         affordable = 8_000_000 // (n_rows * (rbm.n_visible * rbm.n_hidden + 4000))
         self.n_chains = int(np.clip(affordable, 4, _MODES))
+        self._n_rounds = min(affordable // 2, ROUNDS)
         # The extremes and the modes of the whole machine come first, in case few starts are used.
-        starts = dispersed_starts(rbm, data, self._random)
-        pool = relax(backend, rbm, starts, _RELAXATION, new_seed(self._random))
+        starts, held = dispersed_starts(rbm, data, self._random), np.array(False)
+        modes = self._search(starts[None], held, ROUNDS)[0][0]
         extremes = np.tile(np.array([[0], [1]], np.uint8), rbm.n_visible)
-        modes = cover(rbm, pool[None], False, _MODES)[0][0]
         starts = np.vstack([extremes, modes, self._random.permutation(starts)])
         self._starts = starts[: max(20 * affordable, 2 * _MODES)]
         self.block = _BLOCK // (len(self._starts) * max(rbm.n_visible, rbm.n_hidden, 64)) + 1
+
+    def _search(self, starts: Bits, held: Array, n_rounds: int) -> tuple[Bits, Mixture]:
+        pool = relax(self._backend, self._rbm, starts, held, _RELAXATION, new_seed(self._random))
+        return best_modes(self._backend, self._rbm, pool, held, _MODES, n_rounds, self._random)
 
     def chains(self, rows: Bits, free: Array) -> Chains:
         """Return ``n_chains`` adjacent chains for each row, which change only ``free`` units."""
         backend, rbm, random, width = self._backend, self._rbm, self._random, rows.shape[1]
         starts = np.where(free[:, None], self._starts, rows[:, None])
-        held = ~free.repeat(len(self._starts), axis=0)
-        pool = relax(backend, rbm, starts.reshape(-1, width), _RELAXATION, new_seed(random), held)
-        modes, mixture = cover(rbm, pool.reshape(starts.shape), ~free[:, None], _MODES)
+        modes, mixture = self._search(starts, ~free[:, None], self._n_rounds)
         first = modes[:, : self.n_chains].reshape(-1, width)
         chains = Base.of(rbm).chains(backend, rbm, np.ones((1, 1)), first, new_seed(random))
         chains.clamp(~free.repeat(self.n_chains, axis=0))

@@ -66,7 +66,8 @@ class Mixture:
     def log_joint(self, v: Array) -> Array:
         """Return log π_k q_k(v), (..., rows, components), for states (..., rows, N)."""
         fields, constants = self.logs
-        offsets = constants + np.log(self.shares)
+        with np.errstate(divide="ignore"):  # a share may be 0
+            offsets = constants + np.log(self.shares)
         return v.astype(float, copy=False) @ fields.swapaxes(-1, -2) + offsets[..., None, :]
 
     def log_density(self, v: Array) -> Array:

@@ -73,7 +73,7 @@ class _Runs:
         self._seeds = [backend.to_device(word, np.uint64) for word in words]
         self._v, self._y = (backend.zeros((1, count, rbm.n_visible)) for _ in range(2))
         self._h, self._x = (backend.zeros((1, count, rbm.n_hidden)) for _ in range(2))
-        self.visible = backend.zeros(self._v.shape, np.uint8)
+        self._bits = backend.zeros(self._v.shape, np.uint8)
         self.first_labels = mixture.labels(evenly_spaced(count, random))
         self.step(0, self.first_labels)
 
@@ -87,10 +87,14 @@ class _Runs:
         self._y *= beta
         self._y += ((1 - beta) * self._fields).take(k, 0)
         backend.draw_hidden(machine.visible, self._y, self._down, self._seeds[1], self._v)
-        self.visible[...] = self._v
-        backend.hidden_inputs(machine, self.visible, self._x)
+        self._bits[...] = self._v
+        backend.hidden_inputs(machine, self._bits, self._x)
         clock = self._up.clock
         clock += 1
+
+    def states(self) -> Bits:
+        """Return v, (runs, N)."""
+        return self._backend.to_host(self._bits)[0]
 
     def scores(self) -> Array:
         """Return log q_k(v, h) + E(v, h), (components, runs). The potential of h cancels."""
@@ -109,7 +113,16 @@ def spread_by_variance(deviations: Array, n_betas: int) -> Array:
     return spread_evenly(np.linspace(0, 1, len(lengths) + 1), lengths, n_betas)
 
 
-def _plan(runs: _Runs, shares: Array, n_pilot: int, n_betas: int, bar: Bar) -> list[Array]:
+def _portions(mixture: Mixture, ends: Bits, labels: Array) -> Array:
+    """Return portions that sum to 1, smaller for components whose runs end where others' do."""
+    places = softmax(mixture.log_joint(ends), axis=1)
+    reach = np.array([places[labels == k].mean(axis=0) for k in range(places.shape[1])])
+    own = (overlap := reach @ reach.T).diagonal()
+    portions = 1 / (overlap / np.maximum.outer(own, own)).sum(axis=1)
+    return portions / portions.sum()
+
+
+def _plan(runs: _Runs, mixture: Mixture, n_pilot: int, n_betas: int, bar: Bar) -> list[Array]:
     """Anneal with each run tied to its component. Return new shares, the betas, and log c."""
     labels, early = runs.first_labels, np.linspace(0, 1, n_pilot + 1)
     gains, each = np.zeros((n_pilot + 1, len(labels))), np.arange(len(labels))
@@ -117,17 +130,18 @@ def _plan(runs: _Runs, shares: Array, n_pilot: int, n_betas: int, bar: Bar) -> l
         gains[t] = gains[t - 1] - runs.scores()[labels, each] / n_pilot
         runs.step(beta, labels)
         bar.update()
-    groups = [gains[:, labels == k] for k in range(len(shares))]
+    groups = [gains[:, labels == k] for k in range(len(mixture.shares))]
     log_z = np.array([logsumexp(group, axis=1) - np.log(group.shape[1]) for group in groups])
-    shares = 0.75 * softmax(log_z[:, -1]) + 0.25 * shares
+    masses = log_z[:, -1] + np.log(_portions(mixture, runs.states(), labels))
+    shares = 0.75 * softmax(masses) + 0.25 * mixture.shares
     centred = gains - np.array([group.mean(axis=1) for group in groups])[labels].T
     increments = np.diff(centred[:: n_pilot // SEGMENTS], axis=0)
     variances = increments**2 @ (shares / np.bincount(labels))[labels]
     betas = spread_by_variance(np.sqrt(variances), n_betas)
     # c_k ∝ Z_k(1) / Z_k(β) holds each component at its final share all along. With a constant c,
     # the narrow ones would swallow the runs of the wide ones halfway.
-    log_c = [curve[-1] - np.interp(betas, early, curve) for curve in log_z]
-    return [shares, betas, np.transpose(log_c) - np.log(len(shares))]
+    log_c = masses - np.transpose([np.interp(betas, early, curve) for curve in log_z])
+    return [shares, betas, log_c]
 
 
 @one_blas_thread()
@@ -146,7 +160,7 @@ def anneal(
     with progress_bar(progress, n_pilot + n_betas - 1, "Annealing", unit=" steps") as bar:
         mixture = find_modes(backend, rbm, data, random)
         pilot = _Runs(backend, rbm, mixture, _PILOT_RUNS, random)
-        shares, betas, log_c = _plan(pilot, mixture.shares, n_pilot, n_betas, bar)
+        shares, betas, log_c = _plan(pilot, mixture, n_pilot, n_betas, bar)
         mixture, log_c[0] = replace(mixture, shares=shares), np.log(shares)
         runs, log_weights = _Runs(backend, rbm, mixture, n_runs, random), np.zeros(n_runs)
         for t in range(1, n_betas):
@@ -160,4 +174,4 @@ def anneal(
             below = chances[1, :-1].cumsum(axis=0) <= random.random(n_runs) * totals[1]
             runs.step(float(betas[t]), below.sum(axis=0))
             bar.update()
-    return Particles(backend.to_host(runs.visible)[0], log_weights, betas, mixture)
+    return Particles(runs.states(), log_weights, betas, mixture)
