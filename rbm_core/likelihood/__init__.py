@@ -1,6 +1,6 @@
 """How likely data is: exactly, by annealing (supplement I.C), or one unit at a time."""
 
-from .annealing import LogPartition, log_likelihood, log_partition
+from .api import LogPartition, log_likelihood, log_partition
 from .exact import exact_log_partition
 from .pseudo import pseudo_log_likelihood
 

@@ -10,6 +10,7 @@ from .chains import Chains
 
 _SHORTEST_GAP = 1e-3  # keeps replicas distinct when every swap is accepted
 _LADDER_MOVES = 16
+SEGMENTS = 32  # the stretches of a pilot annealing run
 
 
 def gap_lengths(swap_rates: Array) -> Array:
@@ -24,6 +25,16 @@ def spread_evenly(betas: Array, lengths: Array, count: int) -> Array:
     """Return ``count`` temperatures at equal lengths along a ladder, with the same ends."""
     position = np.concatenate([[0], np.cumsum(lengths)])
     return np.interp(np.linspace(0, position[-1], count), position, betas)
+
+
+def spread_by_variance(deviations: Array, n_betas: int) -> Array:
+    """Space temperatures so that each stretch adds equally to the variance of the log weights.
+
+    A pilot run measures the standard ``deviations`` of even stretches, slow mixing included. Its
+    draws are not used again, so the estimate of Z stays unbiased.
+    """
+    lengths = deviations + (0.1 * deviations.mean() + 1e-12)  # it is noisy: starve no stretch
+    return spread_evenly(np.linspace(0, 1, len(lengths) + 1), lengths, n_betas)
 
 
 class Exchange:

@@ -21,12 +21,11 @@ from ..backends import Backend
 from ..backends.numpy import seed_words
 from ..model import RBM, cold_path
 from ..table import Data
-from .exchange import spread_evenly
+from .exchange import SEGMENTS, spread_by_variance
 from .mixing import effective_size, enough_runs
 from .mixture import Mixture, evenly_spaced
 from .modes import find_modes, new_seed
 
-SEGMENTS = 32  # of a pilot run
 _PILOT_RUNS = 256
 
 
@@ -101,16 +100,6 @@ class _Runs:
         v, h, x = self._v[0], self._h[0], self._x[0]
         linear = self._excess @ v.T + self._biases @ h.T - (h * x).sum(axis=1)
         return self._backend.peek(linear) + self._constants
-
-
-def spread_by_variance(deviations: Array, n_betas: int) -> Array:
-    """Space temperatures so that each stretch adds equally to the variance of the log weights.
-
-    A pilot run measures the standard ``deviations`` of even stretches, slow mixing included. Its
-    draws are not used again, so the estimate of Z stays unbiased.
-    """
-    lengths = deviations + (0.1 * deviations.mean() + 1e-12)  # it is noisy: starve no stretch
-    return spread_evenly(np.linspace(0, 1, len(lengths) + 1), lengths, n_betas)
 
 
 def _portions(mixture: Mixture, ends: Bits, labels: Array) -> Array:

@@ -204,8 +204,8 @@ def test_r_hat_sees_unequal_spreads_and_takes_many_sets_at_once():
 @pytest.mark.parametrize("hidden", ["relu", "bernoulli"])
 def test_machines_at_the_edges(hidden, shape, scale):
     rbm = exact.small_machine(hidden, *shape, scale=scale)
-    truth = pytest.approx(exact.log_z(rbm), abs=0.1, rel=1e-6)
     estimate = rc.log_partition(rbm, 100, 200, warn=False)
+    truth = pytest.approx(exact.log_z(rbm), abs=3.5 * estimate.stderr, rel=1e-6)
     assert estimate.value == truth or (scale and not estimate.converged)
     filled = rc.fill_missing(rbm, np.full((1, shape[0]), np.nan)).mean[0]
     np.testing.assert_allclose(filled, exact.law(rbm) @ exact.all_states(shape[0]), atol=0.05)
