@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._util.arrays import Bits
 from ._util.checks import check_counts
+from ._util.seeds import Seed, as_seed
 from .layers import DEFAULT, Kind, kind_of
 from .model import RBM
 from .theory.sites import sparsity_of
@@ -53,7 +54,7 @@ def random_rbm(
     p: float,
     g: float,
     theta: float,
-    seed: int = 0,
+    seed: Seed = 0,
     *,
     p_tilde: ArrayLike | None = None,
     temperature: float = 1.0,
@@ -77,7 +78,7 @@ def random_rbm(
         hidden: A kind of unit with the potential h²/2. Linear ones make a Hopfield network.
     """
     check_counts(n_visible=n_visible)
-    check_counts(0, seed=seed)
+    seed = as_seed(seed)
     n_hidden, p = round(checked("alpha", alpha, 0) * n_visible), checked("p", p, 1e-12, 1)
     g, theta = checked("g", g), checked("theta", theta)
     temperature = checked("temperature", temperature, 1e-12, 1e12)
@@ -97,7 +98,7 @@ def random_rbm(
     weights = _weights(chances, n_hidden, size, np.random.default_rng(seed))
     fields = np.full(n_visible, g / temperature)
     thresholds = np.full(n_hidden, theta / math.sqrt(temperature))
-    ensemble = {"p": p, "g": g, "theta": theta, "temperature": temperature, "seed": int(seed)}
+    ensemble = {"p": p, "g": g, "theta": theta, "temperature": temperature, "seed": seed}
     return RBM(weights, fields, thresholds, hidden, {"ensemble": ensemble})
 
 

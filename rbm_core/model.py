@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from ._util import storage
 from ._util.arrays import Array, Bits, Weights, frozen, row_blocks
 from ._util.checks import check_counts
+from ._util.seeds import Seed, as_seed
 from .backends import Backend, get_backend
 from .backends.numpy import seed_words
 from .backends.protocol import Function, Machine, Path, States
@@ -228,17 +229,17 @@ class RBM:
         """Return the most likely h given v, Φ(I), (rows, M)."""
         return _apply(self._hidden, "mode", self._net_hidden_input(v))
 
-    def sample_hidden(self, v: Data, seed: int = 0) -> Array:
+    def sample_hidden(self, v: Data, seed: Seed = None) -> Array:
         """Draw h from P(h | v), (rows, M)."""
-        return _draw(self._hidden, self._net_hidden_input(v), seed_words(seed))
+        return _draw(self._hidden, self._net_hidden_input(v), seed_words(as_seed(seed)))
 
     def visible_mean(self, h: ArrayLike) -> Array:
         """Return E[v | h], (rows, N)."""
         return _apply(self._visible, "mean", self._visible_input(h))
 
-    def sample_visible(self, h: ArrayLike, seed: int = 0) -> Bits:
+    def sample_visible(self, h: ArrayLike, seed: Seed = None) -> Bits:
         """Draw v from P(v | h), (rows, N)."""
-        seeds = ~seed_words(seed)  # not the draws that gave h, if one seed serves both
+        seeds = ~seed_words(as_seed(seed))  # not the draws that gave h, if one seed serves both
         return _draw(self._visible, self._visible_input(h), seeds).astype(np.uint8)
 
     def free_energy(self, v: Data, *, device: str = "cpu") -> Array:

@@ -5,6 +5,7 @@ import pytest
 from emulator import emulated_gpu
 from hypothesis import HealthCheck, settings
 
+from rbm_core._util import seeds
 from rbm_core.backends import get_backend
 
 # The same examples on every run, and no deadline: a first call may wait for numba to compile.
@@ -28,6 +29,13 @@ def pytest_addoption(parser):
         default="if-present",
         help="what tests marked gpu do without one: skip, fail, or run slowly on the emulator",
     )
+
+
+@pytest.fixture(autouse=True)
+def _no_fresh_seeds(request, monkeypatch):
+    """A call without a seed gets 0, so that no test passes or fails by chance."""
+    if not request.node.get_closest_marker("fresh_seeds"):
+        monkeypatch.setattr(seeds, "_fresh", lambda: 0)
 
 
 def _provide(request):

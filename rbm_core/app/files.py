@@ -21,9 +21,10 @@ def say(args: argparse.Namespace, message: str) -> None:
         print(message, file=sys.stderr)
 
 
-def add_common_arguments(parser: argparse.ArgumentParser) -> None:
+def add_common_arguments(parser: argparse.ArgumentParser, seed: int | None = 0) -> None:
     """Declare the options of every command that runs a machine."""
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="(default: 0)")
+    told = "a new one, which is printed" if seed is None else seed
+    parser.add_argument("--seed", type=int, default=seed, metavar="S", help=f"(default: {told})")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="(default: cpu)")
     parser.add_argument("--force", action="store_true", help="replace an existing output")
     parser.add_argument("--quiet", action="store_true", help="show no progress")

@@ -7,8 +7,9 @@ from html import escape
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from rbm_core._util.blas import one_blas_thread
+from rbm_core._util.seeds import Seed, as_seed
 from rbm_core._util.storage import PathLike, replacing
 from rbm_core.diagnosis import EVIDENCE, RULES, Diagnosis, examine
 from rbm_core.model import RBM
@@ -181,7 +182,7 @@ def diagnose(
     n_chains: int | None = None,
     n_steps: int = 1000,
     n_replicas: int = 1,
-    seed: int = 0,
+    seed: Seed = 0,
     *,
     title: str = "",
     device: str = "cpu",
@@ -204,6 +205,6 @@ def diagnose(
         The heading of the saved page.
     """
     options = {"n_replicas": n_replicas, "device": device, "progress": progress}
-    with threadpool_limits(1, "blas"):  # NumPy's products round by the number of threads
-        found = examine(rbm, data, n_chains, n_steps, seed, **options)
+    with one_blas_thread():
+        found = examine(rbm, data, n_chains, n_steps, as_seed(seed), **options)
     return Report(**vars(found), title=title)

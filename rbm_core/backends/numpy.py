@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._util.arrays import Array, Bits
-from .._util.checks import check_counts
 from .protocol import (
     HIDDEN_STREAM,
     SWAP_STREAM,
@@ -32,8 +31,6 @@ DescentStep = Callable[[Array, Bits], tuple[Array, Bits]]
 
 def seed_words(*seeds: int) -> Array:
     """Return the generator's key for each seed."""
-    for seed in seeds:
-        check_counts(0, seed=seed)
     return np.concatenate([np.random.SeedSequence(s).generate_state(1, np.uint64) for s in seeds])
 
 

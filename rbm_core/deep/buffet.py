@@ -10,8 +10,7 @@ from scipy import special
 
 from .._util.arrays import Array
 from .._util.checks import check_counts
-
-Seed = int | np.random.Generator | None
+from .._util.seeds import Seed
 
 
 def _check(alpha: float, beta: float, **sizes: int) -> None:
@@ -49,14 +48,14 @@ def seat(
     return edges
 
 
-def sample_ibp(n_rows: int, alpha: float = 1.0, beta: float = 1.0, seed: Seed = 0) -> Array:
+def sample_ibp(n_rows: int, alpha: float = 1.0, beta: float = 1.0, seed: Seed = None) -> Array:
     """Draw a 0/1 matrix with ``n_rows`` rows and no empty column, in order of first use."""
     _check(alpha, beta, n_rows=n_rows)
     return seat(np.zeros(0), 0, n_rows, alpha, beta, np.random.default_rng(seed)).astype(int)
 
 
 def sample_beta_bernoulli(
-    n_rows: int, n_columns: int, alpha: float = 1.0, beta: float = 1.0, seed: Seed = 0
+    n_rows: int, n_columns: int, alpha: float = 1.0, beta: float = 1.0, seed: Seed = None
 ) -> Array:
     """Draw the finite model: θ_j ~ Beta(αβ/J, β) and Z_kj ~ Bernoulli(θ_j), for J columns.
 
@@ -91,7 +90,7 @@ def ibp_log_probability(edges: ArrayLike, alpha: float = 1.0, beta: float = 1.0)
 
 
 def sample_prior(
-    n_visible: int, alpha: float = 1.0, beta: float = 1.0, max_depth: int = 10, seed: Seed = 0
+    n_visible: int, alpha: float = 1.0, beta: float = 1.0, max_depth: int = 10, seed: Seed = None
 ) -> list[Array]:
     """Draw the edges of a network from the cascading IBP.
 

@@ -8,10 +8,10 @@ from typing import Any, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from threadpoolctl import threadpool_limits
 
 from .._util import storage
 from .._util.arrays import Array
+from .._util.blas import one_blas_thread
 from .._util.checks import check_counts
 from .._util.progress import progress_bar
 from ._kernels import BLACK, EXACT, MISSING, WHITE
@@ -76,7 +76,7 @@ class Fit:
         sampler = Sampler(_what_is_known(self._images, self._missing), powers / powers.mean())
         rows = []
         # One thread: the products are small, and the result must not depend on the machine's cores.
-        with threadpool_limits(1), progress_bar(progress, n_sweeps, "Sweeps") as bar:
+        with one_blas_thread(), progress_bar(progress, n_sweeps, "Sweeps") as bar:
             for sweep in range(self.n_sweeps, self.n_sweeps + n_sweeps):
                 sampler.sweep(network, rng)
                 rows.append(_summarise(network))
@@ -172,7 +172,7 @@ def fit(
     jitter = rng.uniform(-0.5, 0.5, images.shape) * ((images > 0) & (images < 255))
     activations = to_activations(images + jitter)
     activations = np.where(missing, activations.mean(axis=0, where=~missing), activations)
-    with threadpool_limits(1):
+    with one_blas_thread():
         network = initial_network(activations.T.copy(), widths, max_depth, priors or Priors(), rng)
     trace = {name: np.zeros(0) for name in _summarise(network)}
     total, state = np.zeros(missing.sum()), dict(rng.bit_generator.state)

@@ -14,10 +14,11 @@ import numpy as np
 from .._util.arrays import Array
 from .._util.checks import check_counts
 from .._util.progress import progress_bar
+from .._util.seeds import Seed
 from . import noisy_or
 from ._kernels import BLACK, EXACT, MISSING, WHITE
 from .births import BirthRatio, birth_ratio
-from .buffet import Seed, sample_ibp
+from .buffet import sample_ibp
 from .network import Layer, Network, Priors, add_noise
 from .sampler import Sampler
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from .._util.arrays import Array
-from .buffet import Seed, seat
+from .._util.seeds import Seed
+from .buffet import seat
 from .units import squash, to_grey
 
 
@@ -127,7 +128,7 @@ class Network:
             effect = (effect * slopes) @ self.layers[m].weights
         return effect.T.copy()
 
-    def fantasies(self, n_images: int, seed: Seed = 0) -> Array:
+    def fantasies(self, n_images: int, seed: Seed = None) -> Array:
         """Draw new images from the top down: grey levels, ``n_images`` × pixels."""
         rng = np.random.default_rng(seed)
         activations = np.zeros((0, n_images))

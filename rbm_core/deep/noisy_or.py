@@ -11,13 +11,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
-from threadpoolctl import threadpool_limits
 
 from .._util.arrays import Array
+from .._util.blas import one_blas_thread
 from .._util.checks import check_counts
 from .._util.jit import jit
 from .._util.progress import progress_bar
-from .buffet import Seed, harmonic
+from .._util.seeds import Seed
+from .buffet import harmonic
 from .start import initial_causes
 
 ALPHA_PRIOR = (1.0, 1.0)  # Gamma(shape, rate); strength, leak and rate are uniform on (0, 1)
@@ -37,7 +38,7 @@ class Causes:
     rate: float = 0.1
     alpha: float = 1.0
 
-    def sample_signs(self, seed: Seed = 0) -> NDArray[np.uint8]:
+    def sample_signs(self, seed: Seed = None) -> NDArray[np.uint8]:
         """Draw the signs given the causes' states: 0/1, cases × signs."""
         counts = np.asarray(self.states, int) @ np.asarray(self.edges, int).T
         off = (1 - self.leak) * (1 - self.strength) ** counts
@@ -283,7 +284,7 @@ def fit_causes(
     sizes, growing = np.full(n_sweeps, n_cases), 2 * n_sweeps // 5
     first = n_cases * min(1, _FIRST_SIGHTINGS / max(signs.sum(axis=0).mean(), 1))
     sizes[:growing] = np.geomspace(first, n_cases, growing).round()
-    with threadpool_limits(1):  # the result must not depend on the machine's cores
+    with one_blas_thread():  # the result must not depend on the machine's cores
         edges, states = initial_causes(signs)
     state = Causes(edges, states[: sizes[0]], rate=(states.sum() + 1) / (states.size + 2))
     samples = []

@@ -1,6 +1,7 @@
 """The partition function, by annealed importance sampling (supplement I.C)."""
 
 import numpy as np
+from scipy.special import logsumexp
 
 from .._util.arrays import Array, Bits
 from .._util.progress import Bar, Pacer, progress_bar
@@ -33,6 +34,11 @@ def anneal(chains: Chains, betas: Array, n_segments: int, bar: Bar) -> Array:
         pacer.run((len(betas) - 1) // n_segments)
         recorded.append(backend.to_host(log_weights)[0])
     return np.array(recorded)
+
+
+def log_mean(log_weights: Array) -> float:
+    """Return log⟨W⟩ over the runs. It estimates log Z at their end less log Z at their start."""
+    return float(logsumexp(log_weights) - np.log(len(log_weights)))
 
 
 def from_base(

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
 from .._util.arrays import Array, Bits
 from .._util.checks import check_counts
+from .._util.memory import check_chains
+from .._util.seeds import Seed, as_seed
 from ..backends import get_backend
 from ..model import RBM
 from ..sampling import MixingWarning, particles, sample
 from ..sampling.base import Base
 from ..sampling.mixing import effective_size, enough_runs
 from ..table import Data
-from .annealing import from_base
+from .annealing import from_base, log_mean
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +32,8 @@ class LogPartition:
         How many equally weighted runs the importance weights are worth.
     log_weights, betas
         Each run's log importance weight, and the temperatures in the order they were visited.
+    seed
+        Gives this estimate again, with the same other arguments.
     """
 
     value: float
@@ -39,6 +42,7 @@ class LogPartition:
     direction: str
     log_weights: Array
     betas: Array
+    seed: int
 
     @property
     def converged(self) -> bool:
@@ -55,7 +59,7 @@ def log_partition(
     rbm: RBM,
     n_betas: int | None = None,
     n_runs: int | None = None,
-    seed: int = 0,
+    seed: Seed = None,
     *,
     data: Data | None = None,
     modes: bool = True,
@@ -100,8 +104,9 @@ def log_partition(
     n_betas = 1_000_000 // usual if n_betas is None else n_betas
     n_runs = usual if n_runs is None else n_runs
     check_counts(2, n_betas=n_betas, n_runs=n_runs)
-    check_counts(0, seed=seed)
-    backend, base = get_backend(device), Base.of(rbm)
+    other_bytes = rbm.n_visible * 12.0 * rbm.n_hidden + 32.0 * n_betas
+    check_chains("Annealing", rbm.n_visible, rbm.n_hidden, n_runs, other_bytes)
+    backend, base, seed = get_backend(device), Base.of(rbm), as_seed(seed)
     if modes and sign > 0:
         random = np.random.default_rng(seed)
         runs = particles.anneal(backend, rbm, n_betas, n_runs, random, data, progress)
@@ -118,12 +123,13 @@ def log_partition(
 
     effective = effective_size(log_weights)
     estimate = LogPartition(
-        log_z_base + sign * float(logsumexp(log_weights) - np.log(n_runs)),
+        log_z_base + sign * log_mean(log_weights),
         float(np.sqrt(max(n_runs / effective - 1, 0) / (n_runs - 1))),
         effective,
         direction,
         log_weights,
         betas,
+        seed,
     )
     if warn and not estimate.converged:
         warnings.warn(f"{estimate}. Raise n_betas or n_runs.", MixingWarning, stacklevel=2)

@@ -33,7 +33,7 @@ def tempered_samples(lab: Lab, name: str = "relu") -> Samples:
 @functools.cache
 def _tempered_samples(lab: Lab, name: str) -> Samples:
     model, n_chains = mnist.training(lab, name).model, lab.size(100, 40)
-    return sample(model, n_chains, 600, 10, warm_up=500, keep_every=5, warn=False)
+    return sample(model, n_chains, 600, 10, seed=0, warm_up=500, keep_every=5, warn=False)
 
 
 def across_chains(values: NDArray[Any]) -> Estimate:
@@ -186,7 +186,7 @@ def entropy_per_pixel(lab: Lab, name: str = "relu") -> tuple[float, float]:
 
 def conditional_means(model: RBM, states: Bits) -> NDArray[Any]:
     """Return E[v | h] for one draw of h from each state."""
-    return model.visible_mean(model.sample_hidden(states))
+    return model.visible_mean(model.sample_hidden(states, seed=0))
 
 
 def frozen(means: NDArray[Any]) -> NDArray[np.bool_]:
@@ -226,5 +226,7 @@ def film(lab: Lab, name: str) -> NDArray[Any]:
     """Return the supplement's video: E[v | h] every 20 Gibbs steps, (frames, 4 chains, N)."""
     model, n_frames = mnist.training(lab, name).model, lab.size(500, 60)
     n_steps = STEPS_PER_FRAME * n_frames
-    kept = sample(model, 4, n_steps, 1, warm_up=0, keep_every=STEPS_PER_FRAME, warn=False).kept
+    kept = sample(
+        model, 4, n_steps, 1, seed=0, warm_up=0, keep_every=STEPS_PER_FRAME, warn=False
+    ).kept
     return conditional_means(model, kept.reshape(-1, model.n_visible)).reshape(kept.shape)

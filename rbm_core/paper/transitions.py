@@ -178,7 +178,7 @@ def walk(lab: Lab, name: str) -> Walk:
     rbm, per_digit, patterns = machines(lab)[name], lab.size(5, 3), examples(lab)
     start = examples(lab, per_digit) if name == "RBM" else np.tile(patterns, (per_digit, 1))
     options: dict[str, Any] = {"warm_up": 0, "keep_every": STEPS_PER_FRAME, "warn": False}
-    states = sample(rbm, n_steps=3000, start=start, progress=False, **options).kept
+    states = sample(rbm, n_steps=3000, seed=0, start=start, progress=False, **options).kept
     flat, shape = states.reshape(-1, rbm.n_visible), states.shape[:2]
     if name == "RBM":
         scores = read_digits(lab, flat)

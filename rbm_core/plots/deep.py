@@ -98,7 +98,7 @@ def pictures(task: protocol.Task, result: deep.Fit, name: str) -> style.PanelFig
     pairs = shown.reshape(2, 2, columns, -1).swapaxes(0, 1)
     panels = {
         "(a) Originals over completions": pairs,
-        "(b) Fantasies": network.fantasies(4 * columns),
+        "(b) Fantasies": network.fantasies(4 * columns, seed=0),
     }
     for ax, (title, images) in zip(axes, panels.items(), strict=False):
         image = style.image_grid(ax, images.reshape(-1, *shape), columns=columns, limit=255)

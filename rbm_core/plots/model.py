@@ -79,7 +79,7 @@ def sampling_checks(rbm: RBM, states: Array) -> style.PanelFigure:
     law.loglog(exact, small.frequencies(states), "o", markersize=4)
     law.set(xlabel="exact $P(v)$", ylabel="share of the chains", title="(a) Visible states")
     inputs = np.array([2.0, -1.0, -40.0])
-    draws = small.single_units(inputs, "relu").sample_hidden(np.zeros((100_000, 1)))
+    draws = small.single_units(inputs, "relu").sample_hidden(np.zeros((100_000, 1)), seed=0)
     edges = np.geomspace(1e-3, 7, 50)
     for x, h in zip(inputs, draws.T, strict=True):
         shares = np.histogram(h, edges)[0] / len(h)

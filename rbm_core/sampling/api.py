@@ -9,6 +9,7 @@ from .._util.arrays import Array, Bits
 from .._util.checks import check_counts
 from .._util.memory import check_chains
 from .._util.progress import Pacer, progress_bar
+from .._util.seeds import Seed, as_seed
 from ..backends import get_backend
 from ..model import RBM
 from ..table import Data, as_table
@@ -43,6 +44,8 @@ class Samples:
         In steps, and the split, folded R̂: the worst among the free energy, the number of active
         visible units and the inputs of the six strongest hidden units. Under ``clamp`` they compare
         the chains that hold the same units at the same values; R̂ is NaN if no two do.
+    seed
+        Gives these samples again, with the same other arguments.
     annealing_runs, effective_runs
         How many annealing runs supplied the starts, if any, and what their weights are worth.
     """
@@ -55,6 +58,7 @@ class Samples:
     round_trips: Array
     autocorrelation_time: float
     r_hat: float
+    seed: int
     annealing_runs: int = 0
     effective_runs: float = 0.0
 
@@ -102,7 +106,7 @@ def sample(
     n_chains: int | None = None,
     n_steps: int = 500,
     n_replicas: int | None = None,
-    seed: int = 0,
+    seed: Seed = None,
     *,
     data: Data | None = None,
     start: Data | None = None,
@@ -140,12 +144,12 @@ def sample(
     warn
         Give a `MixingWarning` if the chains have not mixed.
     """
-    annealed = n_replicas is None and start is None
+    seed, annealed = as_seed(seed), n_replicas is None and start is None
     if data is not None and not annealed:
         raise ValueError("data guides the search for modes, which n_replicas and start turn off.")
     n_replicas = 1 if n_replicas is None else n_replicas
     check_counts(n_chains=1 if n_chains is None else n_chains, n_replicas=n_replicas)
-    check_counts(0, n_steps=n_steps, seed=seed, warm_up=warm_up or 0)
+    check_counts(0, n_steps=n_steps, warm_up=warm_up or 0)
     check_counts(keep_every=1 if keep_every is None else keep_every)
     warm_up = n_steps // 2 if warm_up is None else warm_up
     if warm_up > n_steps:
@@ -205,6 +209,7 @@ def sample(
         backend.to_host(exchange.tally.round_trips)[0],
         spacing * time,
         r_hat,
+        seed,
         n_runs,
         effective_runs,
     )

@@ -4,13 +4,14 @@ import numpy as np
 
 from .._util.arrays import Array, Bits
 from .._util.memory import check_chains
+from .._util.seeds import as_seed
 from ..backends import Backend
 from ..model import RBM
 from .base import Base
 from .chains import Chains
 from .jumps import Jump
 from .mixture import Mixture
-from .modes import ROUNDS, best_modes, dispersed_starts, new_seed, relax
+from .modes import ROUNDS, best_modes, dispersed_starts, relax
 
 _MODES, _RELAXATION = 24, 20
 _BLOCK = 1 << 22  # values in the states that are searched at once
@@ -38,7 +39,7 @@ class Conditional:
         self.block = _BLOCK // (len(self._starts) * max(rbm.n_visible, rbm.n_hidden, 64)) + 1
 
     def _search(self, starts: Bits, held: Array, n_rounds: int) -> tuple[Bits, Mixture]:
-        pool = relax(self._backend, self._rbm, starts, held, _RELAXATION, new_seed(self._random))
+        pool = relax(self._backend, self._rbm, starts, held, _RELAXATION, as_seed(self._random))
         return best_modes(self._backend, self._rbm, pool, held, _MODES, n_rounds, self._random)
 
     def chains(self, rows: Bits, free: Array) -> Chains:
@@ -47,7 +48,7 @@ class Conditional:
         starts = np.where(free[:, None], self._starts, rows[:, None])
         modes, mixture = self._search(starts, ~free[:, None], self._n_rounds)
         first = modes[:, : self.n_chains].reshape(-1, width)
-        chains = Base.of(rbm).chains(backend, rbm, np.ones((1, 1)), first, new_seed(random))
+        chains = Base.of(rbm).chains(backend, rbm, np.ones((1, 1)), first, as_seed(random))
         chains.clamp(~free.repeat(self.n_chains, axis=0))
         Jump(chains, mixture, random)
         return chains

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._util.arrays import Array, Bits
+from .._util.arrays import Array
 from .._util.checks import check_counts
 from .._util.memory import check_chains
 from .._util.progress import Bar, Pacer, progress_bar
+from .._util.seeds import Seed, as_seed
 from ..backends import Backend, get_backend
 from ..model import RBM
 from ..table import Data, as_table, dense
@@ -32,17 +33,21 @@ class Filling:
     Attributes
     ----------
     visible
-        One sample of the missing units, in 0/1. It has the data's shape and known values.
+        One sample of the missing units, with the data's shape and known values: in ±1 if the data
+        is, and else in 0/1.
     mean
         Likewise, the chance that each unit is on; ``mean > 0.5`` is the best guess.
     r_hat
         For each row, the R̂ of its chains, as in `Samples`: 1 if nothing is missing, and NaN if
         they are too short or there is only one.
+    seed
+        Gives this filling again, with the same other arguments.
     """
 
-    visible: Bits
+    visible: Array
     mean: Array
     r_hat: Array
+    seed: int
 
     @property
     def mixed(self) -> bool:
@@ -159,7 +164,7 @@ def fill_missing(
     missing: Data | None = None,
     n_steps: int = 500,
     n_replicas: int | None = None,
-    seed: int = 0,
+    seed: Seed = None,
     *,
     warn: bool = True,
     device: str = "cpu",
@@ -182,7 +187,7 @@ def fill_missing(
         Give a `MixingWarning` if the chains of some row have not mixed.
     """
     check_counts(n_steps=n_steps, n_replicas=1 if n_replicas is None else n_replicas)
-    check_counts(0, seed=seed)
+    seed = as_seed(seed)
     table = as_table(np.ma.getdata(data) if np.ma.is_masked(data) else data)
     values, encoder = dense(table.values), rbm.encoder
     holes = np.isnan(values) | (data.mask if isinstance(data, np.ma.MaskedArray) else False)
@@ -192,14 +197,15 @@ def fill_missing(
     if missing is not None and values.size % rbm.n_visible == 0:
         chosen = encoder.mask("missing", missing, table, values.size // rbm.n_visible)
         holes |= chosen[:, back].reshape(values.shape)
-    # A 1 is valid in every coding, and is replaced below.
-    known = np.where(holes, values.dtype.type(1), values).reshape(shape)
+    # A copy of a known value cannot change how the data is read. It is replaced below.
+    known = np.where(holes, 0 if holes.all() else values.flat[holes.argmin()], values)
+    known = known.astype(values.dtype, copy=False).reshape(shape)
+    signed = (known == -1).any() or rbm.metadata.get("coding") == "spins"
+    spins = signed and bool(((abs(values) == 1) | holes).all())
     rows = encoder.encode(replace(table, values=known, weights=None)).values
     holes = holes.reshape(rows.shape)[:, order]
-    out, backend = (
-        Filling(rows.copy(), rows.astype(np.float32), np.ones(len(rows))),
-        get_backend(device),
-    )
+    out = Filling(rows.copy(), rows.astype(np.float32), np.ones(len(rows)), seed)
+    backend = get_backend(device)
     if holes.any() and n_replicas is None:
         source = Conditional(backend, rbm, rows, holes, seed)
         _fill_by_jumps(source, rbm, out, holes, n_steps, progress)
@@ -209,4 +215,4 @@ def fill_missing(
     if warn and (out.r_hat >= _R_HAT_LIMIT).any():
         advice = "Raise n_steps before trusting the rows whose r_hat is above the limit."
         warnings.warn(f"{out}\n{advice}", mixing.MixingWarning, stacklevel=2)
-    return Filling(visible, mean, out.r_hat)
+    return replace(out, visible=2 * visible.astype(np.int8) - 1 if spins else visible, mean=mean)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from .._util.arrays import Array, Bits
+from .._util.seeds import as_seed
 from ..backends import Backend
 from ..model import RBM
 from ..proxies import feature_strengths
@@ -22,11 +23,6 @@ ROUNDS, _CHILDREN = 16, 512
 # mixture explains worst, however light.
 _NOVELTY = 0, np.inf, 0, 0
 _REPEAT = 1e6  # taken off the log weight of a state whose mode is covered
-
-
-def new_seed(random: np.random.Generator) -> int:
-    """Return a seed for a back end."""
-    return int(random.integers(1 << 63))
 
 
 def dispersed_starts(rbm: RBM, data: Data | None, random: np.random.Generator) -> Bits:
@@ -105,8 +101,8 @@ def best_modes(
         unit = random.integers(rbm.n_hidden, size=len(each))
         is_high = 2 * hidden[each, unit] > (low + high)[unit]
         hidden[each, unit] = np.where(is_high, low[unit], high[unit])
-        children = rbm.sample_visible(hidden, new_seed(random)).reshape(parents.shape)
-        children = relax(backend, rbm, np.where(held, parents, children), held, 2, new_seed(random))
+        children = rbm.sample_visible(hidden, as_seed(random)).reshape(parents.shape)
+        children = relax(backend, rbm, np.where(held, parents, children), held, 2, as_seed(random))
         pool = np.hstack([states, children])
     distinct = weights > weights[:, :1] - _REPEAT / 2
     even = distinct / distinct.sum(axis=1, keepdims=True)
@@ -118,7 +114,7 @@ def find_modes(
 ) -> Mixture:
     """Return a mixture of narrow laws around modes, wider ones over clusters, and the `Base`."""
     starts, held = dispersed_starts(rbm, data, random)[None], np.array(False)
-    pool = relax(backend, rbm, starts, held, _RELAXATION, new_seed(random))
+    pool = relax(backend, rbm, starts, held, _RELAXATION, as_seed(random))
     best = best_modes(backend, rbm, pool, held, _NARROW, ROUNDS, random)[1]
     narrow = best.means[best.shares > 0]
     wide, base = Mixture.fit(pool[0], _CLUSTERS, random).means, Base.of(rbm).visible

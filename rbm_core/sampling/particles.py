@@ -17,6 +17,7 @@ from .._util.arrays import Array, Bits
 from .._util.blas import one_blas_thread
 from .._util.memory import check_chains
 from .._util.progress import Bar, progress_bar
+from .._util.seeds import as_seed
 from ..backends import Backend
 from ..backends.numpy import seed_words
 from ..model import RBM, cold_path
@@ -24,7 +25,7 @@ from ..table import Data
 from .exchange import SEGMENTS, spread_by_variance
 from .mixing import effective_size, enough_runs
 from .mixture import Mixture, evenly_spaced
-from .modes import find_modes, new_seed
+from .modes import find_modes
 
 _PILOT_RUNS = 256
 
@@ -68,7 +69,7 @@ class _Runs:
         self._excess = backend.to_device(fields - rbm.fields)
         self._up = cold_path(backend, self._machine)
         self._down = self._up._replace(biases=self._up.fields)
-        words = seed_words(new_seed(random), new_seed(random))[:, None]
+        words = seed_words(as_seed(random), as_seed(random))[:, None]
         self._seeds = [backend.to_device(word, np.uint64) for word in words]
         self._v, self._y = (backend.zeros((1, count, rbm.n_visible)) for _ in range(2))
         self._h, self._x = (backend.zeros((1, count, rbm.n_hidden)) for _ in range(2))

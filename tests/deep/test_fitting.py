@@ -37,7 +37,7 @@ def test_missing_pixels_are_filled_in_near_the_noise_floor(task, result):
 
 
 def test_fantasies_have_the_statistics_of_the_data(task, result):
-    fantasies = result.network.fantasies(2000)
+    fantasies = result.network.fantasies(2000, seed=0)
     assert np.abs(fantasies.mean(axis=0) - task.images.mean(axis=0)).max() < 15
     assert np.abs(np.corrcoef(fantasies.T) - np.corrcoef(task.images.T)).mean() < 0.15
 

@@ -29,14 +29,14 @@ def test_many_cases_do_not_freeze_spurious_causes(rate):
 
 @pytest.mark.parametrize("n_sweeps", [1, 2, 3, 5])
 def test_every_sample_covers_every_case(n_sweeps):
-    result = deep.fit_causes(planted_causes().sample_signs(), n_sweeps)
+    result = deep.fit_causes(planted_causes().sample_signs(seed=0), n_sweeps)
     assert {len(sample.states) for sample in result.samples} == {400}
 
 
 @pytest.mark.parametrize("value", [0, 1])
 def test_constant_signs_are_explained(value):
     result = deep.fit_causes(np.full((40, 3), value), n_sweeps=30)
-    assert result.typical.sample_signs().mean() == pytest.approx(value, abs=0.1)
+    assert result.typical.sample_signs(seed=0).mean() == pytest.approx(value, abs=0.1)
 
 
 @pytest.mark.parametrize("signs", [[0, 1], [[0, 2]], [[np.nan]], np.zeros((0, 3))])

@@ -43,6 +43,22 @@ def test_every_way_to_mark_holes_gives_one_result():
     np.testing.assert_array_equal(filled[0], expected[[2, 0, 1, 5, 3, 4]])
 
 
+@pytest.mark.parametrize("known", [0, 3])
+def test_counts_that_are_all_alike_but_for_a_hole(known):
+    rbm = rc.RBM(WEIGHTS, FIELDS, np.ones(3), metadata={"threshold": 2.0})
+    filled = rc.fill_missing(rbm, [np.nan, *[known] * 5], n_steps=20, warn=False)
+    assert (filled.visible[1:] == (known >= 2)).all()
+
+
+@pytest.mark.parametrize(("coding", "row"), [("01", 2 * ROW - 1), ("spins", np.ones(6))])
+def test_spins_come_back_as_spins(coding, row):
+    rbm = rc.RBM(WEIGHTS, FIELDS, np.ones(3), metadata={"coding": coding})
+    data = np.tile(np.where(HOLES, np.nan, row), (30, 1))
+    visible = rc.fill_missing(rbm, data, n_steps=20, warn=False).visible
+    assert (visible == row)[:, ~HOLES].all()
+    assert set(visible[:, HOLES].flat) == {-1, 1}
+
+
 def test_a_wrong_mask_is_refused():
     with pytest.raises(ValueError, match="missing must be a mask"):
         rc.fill_missing(rc.RBM(WEIGHTS, FIELDS, np.ones(3)), ROW, [1, 3, 4])
