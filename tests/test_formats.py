@@ -10,6 +10,7 @@ import pytest
 import rbm_core as rc
 from rbm_core import model
 from rbm_core._util import storage
+from rbm_core.app.cli import main
 from rbm_core.training import checkpoint
 from rbm_core.training.learner import Learner
 
@@ -43,6 +44,23 @@ def test_a_checkpoint_of_each_format_resumes_to_the_saved_model(version, tmp_pat
     assert list(run.snapshots) == [1]
     assert list(run.history["epoch"]) == [0, 4]
     np.testing.assert_allclose(run.model.weights, expected.weights, atol=1e-4)
+
+
+@pytest.mark.parametrize("by_command", [False, True])
+def test_a_checkpoint_from_the_former_defaults_resumes_under_them(by_command, tmp_path):
+    """Version 0.1.0 left this file 20 updates from the end of ``rc.train(GREY > 0)``."""
+    path = shutil.copy(FIXTURES / "checkpoint-1-defaults.npz", tmp_path / "model.npz.checkpoint")
+    expected, data, output = (
+        rc.load(FIXTURES / "model-1-defaults.npz"),
+        tmp_path / "data.npy",
+        tmp_path / "model.npz",
+    )
+    if by_command:
+        np.save(data, GREY > 0)
+        assert main(["train", str(data), "-o", str(output)]) == 0
+    rbm = rc.load(output) if by_command else rc.train(GREY > 0, checkpoint=path).model
+    assert rbm.metadata["provenance"]["settings"] == expected.metadata["provenance"]["settings"]
+    np.testing.assert_allclose(rbm.weights, expected.weights, atol=1e-4)
 
 
 def test_truncated_foreign_and_newer_models_are_explained(tmp_path):

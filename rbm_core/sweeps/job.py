@@ -52,7 +52,7 @@ def _request(given: dict[str, Any]) -> Settings | dict[str, Any]:
     protocol = dict(PROTOCOL)
     if "learning_rate" in given:
         del protocol["final_learning_rate"]
-    if given.get("method") == "cd":
+    if given.get("method") == "cd" or given.get("gradient") == "natural":
         protocol["n_replicas"] = 1
     chosen = complete_choices(**protocol | given)
     return chosen if None in chosen.values() else Settings(**chosen)

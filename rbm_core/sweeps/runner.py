@@ -36,7 +36,7 @@ def _batches(machines: list[Settings], size: int) -> list[list[Settings]]:
     filling: dict[Any, list[Settings]] = {}
     for settings in machines:
         shape = tuple(value for name, value in asdict(settings).items() if name not in PER_MACHINE)
-        if shape not in filling or len(filling[shape]) == size:
+        if shape not in filling or len(filling[shape]) == size or settings.gradient == "natural":
             filling[shape] = []
             batches.append(filling[shape])
         filling[shape].append(settings)

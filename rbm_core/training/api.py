@@ -10,12 +10,14 @@ from .._util.storage import PathLike
 from ..encoding import Encoder, as_binary
 from ..layers import DEFAULT, Kind
 from ..table import Data
-from .defaults import default_batch_size, default_epochs, default_schedule
+from .checkpoint import saved_gradient
+from .defaults import default_batch_size, default_epochs, default_schedule, natural_schedule
 from .rule import Penalty
 from .run import TrainingRun, fit
 from .settings import Settings
 
 N_HIDDEN = 100
+_NATURAL_GIBBS_STEPS = 6  # which cost about as much as the rest of an update
 
 
 def train(
@@ -27,9 +29,9 @@ def train(
     batch_size: int | None = None,
     n_chains: int = 100,
     n_replicas: int | None = None,
-    gibbs_steps: int = 1,
+    gibbs_steps: int | None = None,
     method: str = "pcd",
-    gradient: str = "centred",
+    gradient: str | None = None,
     learning_rate: float | None = None,
     final_learning_rate: float | None = None,
     decay_start: float = 0.3,
@@ -97,6 +99,7 @@ def train(
         binary.unweighted(),
         n_hidden,
         len(snapshots),
+        checkpoint,
         hidden=hidden,
         epochs=epochs,
         batch_size=batch_size,
@@ -117,6 +120,7 @@ def train(
 
 _DEFAULTS: dict[str, Any] = train.__kwdefaults__ or {}
 _FIELDS = [field.name for field in dataclasses.fields(Settings)]
+_BY_HAND = "learning_rate", "final_learning_rate", "n_replicas"  # these ask for the centred one
 # Stand-ins for what is left to choose, so that what was given is checked first.
 _UNCHOSEN: dict[str, Any] = dict.fromkeys(
     ["epochs", "batch_size", "learning_rate", "final_learning_rate", "penalty", "n_replicas"], 1
@@ -126,8 +130,16 @@ _UNCHOSEN: dict[str, Any] = dict.fromkeys(
 def complete_choices(**given: Any) -> dict[str, Any]:
     """Check these arguments of `train`, and add the others. None marks one left to the data."""
     chosen: dict[str, Any] = {name: _DEFAULTS.get(name) for name in _FIELDS} | given
+    if chosen["gradient"] is None:
+        by_hand = any(chosen[name] is not None for name in _BY_HAND) or chosen["method"] == "cd"
+        chosen["gradient"] = "centred" if by_hand else "natural"
+    natural = chosen["gradient"] == "natural"
+    if chosen["gibbs_steps"] is None:
+        chosen["gibbs_steps"] = _NATURAL_GIBBS_STEPS if natural else 1
+    if natural and chosen["n_replicas"] is None:
+        chosen["n_replicas"] = 1
     Settings(**chosen | {name: value for name, value in _UNCHOSEN.items() if chosen[name] is None})
-    if (rate := chosen["learning_rate"]) is not None:
+    if (rate := chosen["learning_rate"]) is not None and not natural:
         following = {"final_learning_rate": rate / 10, "penalty": 0.0, "n_replicas": 1}
         chosen |= {name: value for name, value in following.items() if chosen[name] is None}
     return chosen
@@ -143,20 +155,29 @@ def settings_for(rows: Bits, **given: Any) -> Settings:
     if chosen["method"] == "cd":
         chosen["n_chains"] = batch_size
     if chosen["epochs"] is None:
-        chosen["epochs"] = default_epochs(n_rows, batch_size)
-    if chosen["learning_rate"] is None:
-        schedule = default_schedule(rows, chosen)
+        chosen["epochs"] = default_epochs(rows.shape, batch_size, chosen["gradient"])
+    if (natural := chosen["gradient"] == "natural") or chosen["learning_rate"] is None:
+        schedule = (natural_schedule if natural else default_schedule)(rows, chosen)
         chosen |= {name: value for name, value in schedule.items() if chosen[name] is None}
     return Settings(**chosen)
 
 
 def choose_settings(
-    rows: Bits, n_hidden: int = N_HIDDEN, n_snapshots: int = 0, **given: Any
+    rows: Bits,
+    n_hidden: int = N_HIDDEN,
+    n_snapshots: int = 0,
+    checkpoint: PathLike | None = None,
+    **given: Any,
 ) -> Settings:
     """Return `settings_for` these rows, if the training fits in this computer's memory."""
+    if given.get("gradient") is None and saved_gradient(checkpoint) == "centred":
+        given["gradient"] = "centred"  # once the default, so the same call must go on with it
     settings, (n_rows, n_visible) = settings_for(rows, n_hidden=n_hidden, **given), rows.shape
     # Measuring the weights takes double-precision copies of them, and some hundreds of states.
     n_states = int(settings.n_chains) * int(settings.n_replicas) + settings.batch_size + 200
     other_bytes = (28.0 + 8 * n_snapshots) * n_visible * n_hidden + 32 * n_rows
+    if settings.gradient == "natural":
+        other_bytes += 40.0 * n_hidden * (n_hidden + n_visible)
+        n_states += 3000  # to judge the frequencies
     check_chains("Training", n_visible, n_hidden, n_states, other_bytes)
     return settings

@@ -24,6 +24,13 @@ def fingerprint(data: LabelledData) -> str:
     return f"{rows.shape[0]}x{rows.shape[1]}:{digest.hexdigest()[:16]}"
 
 
+def saved_gradient(path: storage.PathLike | None) -> str | None:
+    """Return the gradient that the run in this checkpoint follows, if there is one."""
+    if path is None or not Path(path).exists():
+        return None
+    return storage.read(path, "checkpoint", FORMAT_VERSION)["identity"].get("gradient")
+
+
 class Checkpoint:
     """A file that is rewritten every few seconds, and that only the same run may take up."""
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._util.arrays import Bits
 from ..layers import kind_of
+from ..table import column_means
 
 _SAMPLE_VALUES = 1 << 18
 _USUAL_BATCH, _SMALLEST_BATCH = 100, 10
@@ -15,6 +16,10 @@ _LEAST, _ENOUGH, _SAFE = 0.02, 0.025, 0.15
 _PENALTY = 0.1  # times the sampling error of a unit's mean
 _MOST_PENALTY = 0.008  # times a unit's variance; at four times this, rare features die out
 _REPLICAS = 4
+_NATURAL_RATE, _NATURAL_FALL = 0.06, 1000
+_PRIOR = 5  # the natural gradient's penalty, times a unit's variance over the number of rows
+# Its updates: over the usual ones, and at most over and times the number of visible units.
+_LONGER, _EACH_UNIT, _MOST_WORK, _FEWEST = 1.5, 150, 1.6e7, 2000
 
 
 class Spectrum(NamedTuple):
@@ -53,9 +58,13 @@ def default_batch_size(n_rows: int, epochs: int | None) -> int:
     return int(np.clip(3 * epochs * n_rows / usual_updates(n_rows), _SMALLEST_BATCH, _USUAL_BATCH))
 
 
-def default_epochs(n_rows: int, batch_size: int) -> int:
-    """Return the epochs that make the usual number of updates."""
-    return math.ceil(usual_updates(n_rows) / math.ceil(n_rows / batch_size))
+def default_epochs(shape: tuple[int, ...], batch_size: int, gradient: str) -> int:
+    """Return the epochs that make the usual number of updates, for data of this shape."""
+    n_updates = usual_updates(shape[0])
+    if gradient == "natural":
+        most = min(_EACH_UNIT * shape[1], _MOST_WORK / shape[1])  # of use, and affordable
+        n_updates = min(_LONGER * n_updates, max(most, _FEWEST))
+    return math.ceil(n_updates / math.ceil(shape[0] / batch_size))
 
 
 def _rounded(value: float) -> float:
@@ -63,8 +72,22 @@ def _rounded(value: float) -> float:
     return float(f"{value:.2g}")
 
 
+def natural_schedule(rows: Bits, options: dict[str, Any]) -> dict[str, Any]:
+    """Return the learning rates and the penalty for the natural gradient.
+
+    Its step has no units, so one rate serves all data. The penalty is a fixed prior on the weights
+    of standardised units, which the rows outweigh in proportion to their number.
+    """
+    gain, means = kind_of(options["hidden"]).rate_gain, column_means(rows)
+    penalty = (means * (1 - means)).mean() * min(_PRIOR / len(rows), _MOST_PENALTY) / gain
+    penalty *= options["penalty_exponent"] == 2
+    rate = options["learning_rate"] or _rounded(gain * _NATURAL_RATE)
+    rates = {"learning_rate": rate, "final_learning_rate": _rounded(rate / _NATURAL_FALL)}
+    return rates | {"penalty": _rounded(penalty)}
+
+
 def default_schedule(rows: Bits, options: dict[str, Any]) -> dict[str, Any]:
-    """Return the learning rates, penalty and replicas for these rows and other settings.
+    """Return the learning rates, penalty and replicas for the centred or the plain gradient.
 
     A direction of the data with variance λ is learnt in about 1/(rate λ) updates, and makes the
     updates unstable when rate λ nears 1. So the third variance, which stands for the bulk of the

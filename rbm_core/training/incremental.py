@@ -43,7 +43,8 @@ def learn_more(stream: Stream | None, rows: Bits, device: str = "cpu", **given: 
         n_seen += known["n_rows"]
         means = (known["n_rows"] * known["data_mean"] + len(rows) * means) / n_seen
     batch_size = min(given.get("batch_size") or 100, len(rows))
-    given |= {"epochs": None, "batch_size": batch_size}
+    # The natural gradient needs a whole run, with an end at which to balance the machine.
+    given |= {"epochs": None, "batch_size": batch_size, "gradient": "centred"}
     settings = choose_settings(recent, **given)
     if given.get("penalty") is None and not callable(settings.penalty):
         # It was chosen for the recent rows, but all of them count.

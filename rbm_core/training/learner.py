@@ -72,6 +72,7 @@ class Learner:
         self.updates_per_epoch = -(-n_rows // shared.batch_size)
         self.n_updates = shared.epochs * self.updates_per_epoch
         self.n_done = self._n_checked = 0
+        self.faults: list[str] = []  # what `finish` found wrong
         self.swap_rates = np.zeros((n_machines, shared.n_replicas - 1))
         self.base_fields = log_odds(means, n_rows)
         self.chains = _first_chains(backend, means, self.base_fields, settings)
@@ -130,6 +131,9 @@ class Learner:
             self.check_weights()
         if tempered and self.n_done % _ADAPT_EVERY == 0:
             self._adapt()
+
+    def finish(self, progress: bool) -> None:
+        """Do what follows the last update."""
 
     def _adapt(self) -> None:
         """Even out the swap rates, and keep the base's hidden inputs at the mean inputs."""

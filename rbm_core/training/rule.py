@@ -1,7 +1,9 @@
 """The learning rule: a step up the penalised log-likelihood (supplement I.A, I.D)."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._util.arrays import Array
 from ..backends import Backend
@@ -40,11 +42,11 @@ def gradient(
 
 def sparsity_penalty(strength: float, exponent: float) -> Penalty:
     """Return the gradient of the cost (λ/x) Σ_μ (Σ_i |w_iμ|)^x, supplement Eq. 2."""
-    return lambda w: strength * abs(w).sum(axis=0) ** (exponent - 1) * (1.0 * (w > 0) - (w < 0))
+    return lambda w: strength * abs(w).sum(axis=0) ** (exponent - 1) * np.sign(w)
 
 
-def ascend(backend: Backend, machine: Machine, step: Gradient, rate: Array, centre: Array) -> None:
-    """Move each parameter by its step times the rate, which is (K, 1, 1)."""
+def ascend(backend: Backend, machine: Machine, step: Gradient, rate: Any, centre: Array) -> None:
+    """Move each parameter by its step times the rate, which is one number or (K, 1, 1)."""
     change = rate * step.weights
     machine.weights[...] += change
     machine.visible.bias[...] += rate * step.fields

@@ -14,6 +14,7 @@ from .._util.storage import PathLike
 from ..backends import get_backend
 from ..model import RBM
 from ..table import LabelledData
+from .balanced import BalancedLearner
 from .checkpoint import Checkpoint, fingerprint
 from .learner import Learner
 from .monitor import Monitor
@@ -71,7 +72,8 @@ def fit(
 ) -> list[TrainingRun]:
     """Train machines side by side, each as `rbm_core.train` would alone.
 
-    Their settings may differ only in the seed, the learning rates and the penalty.
+    Their settings may differ only in the seed, the learning rates and the penalty. A machine that
+    follows the natural gradient must come alone.
     """
     backend, epochs = get_backend(device), settings[0].epochs
     for name in vars(settings[0]).keys() - PER_MACHINE:
@@ -86,7 +88,8 @@ def fit(
         saved = file.load()
 
     means, monitors = data.means(), []
-    learner = Learner(backend, data, means, settings)
+    kind = BalancedLearner if settings[0].gradient == "natural" else Learner
+    learner = kind(backend, data, means, settings)
     probed = data.unweighted(), None if validation is None else validation.unweighted()
     for k, one in enumerate(settings):
         origin = {"version": _version("rbm-core"), "settings": one.record(len(means))}
@@ -110,6 +113,8 @@ def fit(
             if file:
                 file.save(content)
             learner.advance(pacer)
+            if learner.n_done == total:
+                learner.finish(progress)
             epoch, position = divmod(learner.n_done, learner.updates_per_epoch)
             if position == 0:
                 for monitor in monitors:
@@ -117,9 +122,8 @@ def fit(
                 bar.set_postfix_str(monitors[0].summary(), refresh=False)
     if file and (saved is None or done < total):
         file.save(content, now=True)
-    for monitor in monitors:
-        if complaint := monitor.complaint():
-            warnings.warn(complaint, stacklevel=3)
+    for complaint in filter(None, [*(one.complaint() for one in monitors), *learner.faults]):
+        warnings.warn(complaint, stacklevel=3)
     return [
         TrainingRun(monitor.model(), monitor.history(), monitor.snapshots, one)
         for monitor, one in zip(monitors, settings, strict=True)

@@ -11,6 +11,7 @@ from .._util.checks import check_counts
 from ..layers import kind_of
 from .rule import Penalty, sparsity_penalty
 
+_GRADIENTS = "natural", "centred", "plain"
 # What may differ between machines that train side by side.
 PER_MACHINE = {
     "seed",
@@ -49,7 +50,7 @@ class Settings:
         check_counts(0, epochs=self.epochs, seed=self.seed)
         rules = {
             "method": (self.method in ("pcd", "cd"), "'pcd' or 'cd'"),
-            "gradient": (self.gradient in ("plain", "centred"), "'plain' or 'centred'"),
+            "gradient": (self.gradient in _GRADIENTS, "'natural', 'centred' or 'plain'"),
             "learning_rate": (0 < self.learning_rate < math.inf, "positive"),
             "final_learning_rate": (0 < self.final_learning_rate < math.inf, "positive"),
             "decay_start": (0 <= self.decay_start <= 1, "a share of the run, from 0 to 1"),
@@ -60,6 +61,9 @@ class Settings:
             "penalty_exponent": (1 <= self.penalty_exponent < math.inf, "at least 1"),
             "n_replicas": (self.method != "cd" or self.n_replicas == 1, "1 with method='cd'"),
         }
+        if self.gradient == "natural":
+            rules["method"] = self.method == "pcd", "'pcd' with gradient='natural'"
+            rules["n_replicas"] = self.n_replicas == 1, "1 with gradient='natural'"
         for name, (holds, rule) in rules.items():
             if not holds:
                 raise ValueError(f"{name} must be {rule}, not {getattr(self, name)!r}.")
@@ -83,7 +87,7 @@ class Settings:
         name = getattr(self.penalty, "__name__", type(self.penalty).__name__)
         return vars(self) | {"penalty": f"{name} ({(pull * trial).sum():.4g} on fixed weights)"}
 
-    def rates(self, progress: Array) -> Array:
+    def rates(self, progress: Array | float) -> Array:
         """Return the learning rate at each share of the run: constant, then geometric decay."""
         decayed = np.maximum(progress - self.decay_start, 0) / max(1 - self.decay_start, 1e-12)
         return self.learning_rate * (self.final_learning_rate / self.learning_rate) ** decayed

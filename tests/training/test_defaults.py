@@ -32,13 +32,16 @@ def test_the_spectrum_is_that_of_the_covariance():
 
 def test_a_rate_given_by_hand_brings_no_choice_from_the_data():
     magnet = (ising(100, 6, 1.8) > 0).reshape(100, -1).view(np.uint8)
-    chosen, by_hand = (choose_settings(magnet, epochs=1, learning_rate=r) for r in (None, 0.01))
+    given = {"epochs": 1, "gradient": "centred"}
+    chosen, by_hand = (choose_settings(magnet, learning_rate=r, **given) for r in (None, 0.01))
     assert (chosen.n_replicas, chosen.batch_size, chosen.penalty > 0) == (4, 10, True)
     assert (by_hand.n_replicas, by_hand.batch_size, by_hand.penalty) == (1, 100, 0)
 
 
 def test_the_papers_sizes_get_the_rate_that_works_on_mnist():
-    settings = choose_settings(rc.datasets.mnist()[0], 400, epochs=200, batch_size=20)
+    settings = choose_settings(
+        rc.datasets.mnist()[0], 400, epochs=200, batch_size=20, gradient="centred"
+    )
     assert 7e-4 < settings.learning_rate < 1.5e-3
     assert settings.penalty < 1e-6
 

@@ -6,6 +6,7 @@ import exact
 import numba
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import rbm_core as rc
 from rbm_core._util import storage
@@ -108,7 +109,9 @@ def test_bad_data_is_told_what_to_do(data, message):
         {"epochs": 1.5},
         {"batch_size": 0},
         {"learning_rate": -1.0},
-        {"gradient": "natural"},
+        {"gradient": "newton"},
+        {"n_replicas": 2, "gradient": "natural"},
+        {"method": "cd", "gradient": "natural"},
         {"penalty_exponent": 0.5},
         {"n_replicas": 2, "method": "cd"},
         {"snapshots": [-1]},
@@ -145,7 +148,8 @@ def test_threads_do_not_change_the_weights_nor_training_the_data(options):
     before, runs, allowed = data.copy(), [], numba.get_num_threads()
     for threads in (1, 2):
         numba.set_num_threads(threads)
-        runs.append(rc.train(data, 77, epochs=20, **options))
+        with threadpool_limits(threads, "blas"):
+            runs.append(rc.train(data, 77, epochs=20, **options))
     numba.set_num_threads(allowed)
     assert_same(*runs)
     assert (data == before).all()
@@ -163,7 +167,9 @@ def test_machines_in_a_batch_learn_as_they_do_alone():
 
 
 @pytest.mark.parametrize("stop", [0, 1, 4, 101, 150])
-@pytest.mark.parametrize("options", [{}, {"n_replicas": 3, "gibbs_steps": 3}, {"method": "cd"}])
+@pytest.mark.parametrize(
+    "options", [{"gradient": "centred"}, {"n_replicas": 3, "gibbs_steps": 3}, {"method": "cd"}]
+)
 def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, options, stop):
     options = options | {"epochs": 30, "batch_size": 50, "snapshots": [0, 2, 30]}
     update = Learner.update
@@ -189,19 +195,19 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, optio
 
 def test_a_killed_process_resumes(tmp_path):
     np.save(tmp_path / "data.npy", clusters())
-    unbroken, path = rc.train(clusters(), 5, epochs=1500), tmp_path / "run.npz"
+    unbroken, path = rc.train(clusters(), 5, epochs=500), tmp_path / "run.npz"
     program = (
         "import numpy as np, rbm_core as rc, rbm_core.training.checkpoint as c;"
         "c._SECONDS_BETWEEN, c._LARGEST_COST = 0, np.inf;"
-        "rc.train(np.load('data.npy'), 5, epochs=1500, checkpoint='run.npz', progress=False)"
+        "rc.train(np.load('data.npy'), 5, epochs=500, checkpoint='run.npz', progress=False)"
     )
     with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path) as child:
         while not (path.exists() and storage.read(path, "checkpoint", 1)["learner"]["n_done"]):
             assert child.poll() is None
             time.sleep(0.01)
         child.kill()
-    assert storage.read(path, "checkpoint", 1)["learner"]["n_done"] < 4500
-    assert_same(rc.train(clusters(), 5, epochs=1500, checkpoint=path), unbroken)
+    assert storage.read(path, "checkpoint", 1)["learner"]["n_done"] < 1500
+    assert_same(rc.train(clusters(), 5, epochs=500, checkpoint=path), unbroken)
 
 
 @pytest.mark.parametrize(

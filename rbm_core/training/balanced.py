@@ -1,0 +1,138 @@
+"""Default training, which learns how often states occur as well as what they look like.
+
+Gibbs chains seldom change cluster, so by themselves they cannot tell the gradient which clusters
+are too heavy. Here they also jump, and a few are renewed by annealing; the last weights are
+averaged; and fresh samples set a final tilt of the fields.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._util.arrays import Array
+from .._util.blas import one_blas_thread
+from .._util.progress import Pacer, progress_bar
+from ..backends import Backend
+from ..layers import kind_of
+from ..model import RBM
+from ..sampling.jumps import Jump
+from ..sampling.mixture import Mixture
+from ..sampling.particles import anneal
+from ..table import LabelledData
+from . import frequencies
+from .frequencies import GUIDES, pick
+from .learner import Learner, named_parameters
+from .natural import NaturalStep, Principal
+from .settings import Settings
+
+_MEASURE_EVERY = 20  # updates between inversions of the hidden covariance
+_JUMP_WAITS = 4, 64  # updates between jumps while some are accepted, and once none are
+_RENEWALS, _LEAST_RENEWAL_WAIT, _RENEWED = 40, 400, 0.08
+_AVERAGED = 0.2  # share of the run
+_TILT_GAINS = 1, 0.75, 0.5, 0.4  # falling, so that the rounds' errors average out
+_TILT_EFFORT = 0.3  # of the Gibbs steps that the training took
+_LEAST_TILTED = 500  # updates; a shorter run is only judged
+_CLUSTERS, _CLUSTERED_ROWS = 8, 4000
+_JUMPS, _RENEWAL, _ENDING = 2, 3, 4  # streams of the host's generator, after the learner's
+
+
+class BalancedLearner(Learner):
+    """One machine that follows the natural gradient."""
+
+    @one_blas_thread()
+    def __init__(
+        self, backend: Backend, data: LabelledData, means: Array, settings: Sequence[Settings]
+    ) -> None:
+        if len(settings) > 1:
+            raise ValueError("Machines with gradient='natural' cannot train side by side.")
+        super().__init__(backend, data, means, settings)
+        self.replay = False
+        self._table, self._known = data.unweighted(), {"data_mean": means}
+        self._principal, self._penalty = Principal.of(self._table), settings[0].penalty_gradient()
+        gain = kind_of(settings[0].hidden).rate_gain
+        self._step = NaturalStep(backend, self.machine, means, self._principal, gain)
+        weights, visible, hidden = self.machine
+        self._parameters = named_parameters(weights, visible.bias, hidden)
+        self._mean = {name: backend.zeros(p.shape) for name, p in self._parameters.items()}
+        self._time, self._jump_wait = 0, _JUMP_WAITS[0]
+
+    def advance(self, pacer: Pacer) -> None:
+        with one_blas_thread():
+            super().advance(pacer)
+
+    def update(self) -> None:
+        settings, t = self.settings[0], self._time
+        if t % max(self.n_updates // _RENEWALS, _LEAST_RENEWAL_WAIT) == 0 < t:
+            self._renew()
+        if t % self._jump_wait == 0:
+            self._jump()
+        self._load_batch()
+        self._run_chains()
+        rates = float(settings.rates(t / max(self.n_updates - 1, 1))), settings.learning_rate
+        measure = t % _MEASURE_EVERY == 0
+        self._step.take(self._batch, self.chains.states, self._penalty, rates, measure)
+        if (count := t + 1 - int((1 - _AVERAGED) * self.n_updates)) > 0:
+            for name, mean in self._mean.items():
+                mean += (self._parameters[name] - mean) / count
+        self._time += 1
+        self.schedule.clock[...] = self._time
+
+    def _at_rest(self, stream: int) -> tuple[RBM, np.random.Generator]:
+        """Return the machine as it stands, and random numbers that a resumed run gets too."""
+        self._n_checked = -1
+        random = np.random.default_rng([self.settings[0].seed, stream, self._time])
+        return self.model(0, self._known), random
+
+    def _jump(self) -> None:
+        """Offer each chain a state near a random row. Large machines refuse, so ask them less."""
+        rbm, random = self._at_rest(_JUMPS)
+        jump = Jump(self.chains, Mixture.around(rbm, pick(self._table, GUIDES, random)), random)
+        self.chains.moves = ()
+        jump.offer(self.chains)
+        least, most = _JUMP_WAITS
+        self._jump_wait = least if jump.acceptance else min(2 * self._jump_wait, most)
+
+    def _renew(self) -> None:
+        """Move a few chains to annealed states, so that a heavy mode with no chain gets one."""
+        (rbm, random), states = self._at_rest(_RENEWAL), self.chains.states
+        n_chains = self.settings[0].n_chains
+        chosen = random.permutation(n_chains)[: max(round(_RENEWED * n_chains), 1)]
+        runs = anneal(self.backend, rbm, 100, 64, random, self._table)
+        visible = self.backend.to_host(states.visible)
+        visible[0, chosen] = runs.resample(len(chosen), random)
+        states.visible[...] = self.backend.share(visible)
+        self.backend.hidden_inputs(self.machine, *states)
+
+    @one_blas_thread()
+    def finish(self, progress: bool) -> None:
+        """Settle on the mean of the last weights, tilt the fields, and judge the result."""
+        for name, mean in self._mean.items():
+            self._parameters[name][...] = mean
+        settings, (rbm, random) = self.settings[0], self._at_rest(_ENDING)
+        rows = self._table[random.permutation(len(self._table))[:_CLUSTERED_ROWS]]
+        gains = _TILT_GAINS if self.n_updates >= _LEAST_TILTED else ()
+        effort = _TILT_EFFORT * self.n_updates * settings.gibbs_steps * settings.n_chains
+        n_steps = int(effort / (frequencies.N_STATES * (len(gains) + 1)))
+        with progress_bar(progress, len(gains) + 1, "Balancing", unit=" rounds") as bar:
+            for gain in (*gains, 0):  # the last sample only judges
+                states = frequencies.fresh_states(self.backend, rbm, self._table, n_steps, random)
+                change = frequencies.tilt(states, self._known["data_mean"], self._principal)
+                rbm = rbm.replace(fields=rbm.fields + gain * change)
+                bar.update()
+        self.machine.visible.bias[...] = self.backend.to_device(rbm.fields)
+        self.faults = frequencies.faults(rbm, states, rows, Mixture.fit(rows, _CLUSTERS, random))
+
+    def _buffers(self) -> dict[str, Array]:
+        moments = {
+            name: getattr(self._step, name) for name in ("c", "damping", "covariance", "p_h")
+        }
+        return super()._buffers() | moments | {f"mean {name}": p for name, p in self._mean.items()}
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"jump_wait": self._jump_wait, "faults": self.faults}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        self._time, self._jump_wait = self.n_done, state["jump_wait"]
+        self.faults = state["faults"]
