@@ -15,9 +15,9 @@ from rbm_core.diagnosis import relative_loss
 from rbm_core.sklearn import RBMTransformer, from_bernoulli_rbm
 
 ROWS, PARTS = rc.datasets.planted_parts(600, 30, 5, 6, n_active=1.5)
+pytestmark = pytest.mark.filterwarnings("ignore:The machine|.*units are dead")  # the runs are short
 
 
-@pytest.mark.filterwarnings("ignore:The machine is worse")
 @parametrize_with_checks([RBMTransformer(4, epochs=2)])
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -47,7 +47,9 @@ def train(
 ) -> TrainingRun:
     """Fit an RBM to binary data by stochastic gradient ascent on the likelihood.
 
-    Weights start at ±√(0.1/N), fields at the data's log-odds and thresholds at 0.
+    Weights start at ±√(0.1/N), fields at the data's log-odds and thresholds at 0. By default the
+    run also balances the machine, so that it visits the data's clusters as often as the data does,
+    and warns if that fails or if most hidden units end up dead.
 
     Parameters
     ----------
@@ -57,28 +59,33 @@ def train(
         The number of hidden units, and their kind: a subclass of `Layer`, or its name.
     epochs, batch_size
         Passes over the shuffled data, and rows an update (at most all of them). By default
-        a run has from 3,000 updates for 200 rows to 50,000 for a million, in batches of 100.
+        a run has from 2,000 updates for a small table to 20,000 for MNIST, in batches of 100.
         Batches are smaller if ``epochs`` is low and the rate is left to choose.
     n_chains, gibbs_steps
-        Markov chains that estimate the model's averages, and their steps between updates.
+        Markov chains that estimate the model's averages, and their steps between updates: by
+        default 6 with the natural gradient, and 1 otherwise.
     n_replicas
         Above 1, each chain is a ladder of that many temperatures, which adapts as the model learns.
-        By default 1; or 4, if the rate is left to choose and the data has two far-apart states.
+        By default 1; or 4, if the gradient is not the natural one, the rate is left to choose and
+        the data has two far-apart states.
     method
         "pcd" keeps its chains between updates. "cd" restarts them on each batch, one a row.
     gradient
         "plain" is the paper's. "centred" subtracts the data's mean from v in the weight gradient,
-        and moves θ with the mean input.
+        and moves θ with the mean input. "natural" also divides the step by each layer's covariance,
+        and it alone balances the machine. It is the default, unless a rate, ``n_replicas`` or
+        ``method="cd"`` is given: then "centred" is.
     learning_rate, final_learning_rate, decay_start
         The rate is constant for the share ``decay_start`` of the run, then falls geometrically to
         the final one, by default a tenth of the first. A rate left to choose follows from the
-        data's largest variances and the other settings, and falls to a hundredth. The result's
-        ``settings`` has every choice.
+        data's largest variances and the other settings, and falls to a hundredth. The natural
+        gradient's is the same for all data, and falls to a thousandth. The result's ``settings``
+        has every choice.
     penalty, penalty_exponent
         λ and x in the cost (λ/x) Σ_μ (Σ_i \\|w_iμ\\|)^x of supplement Eq. 2. By default λ
-        is 0, unless the rate is left to choose and x is 2: then it is a light one, against
-        overfitting. Pass 0 to see how sparse the weights become by themselves. For another
-        cost, pass a function from the weights, (N, M), to the cost's gradient.
+        is a light one against overfitting, or 0 if x is not 2 or the centred or plain gradient has
+        a given rate. Pass 0 to see how sparse the weights become by themselves. For
+        another cost, pass a function from the weights, (N, M), to the cost's gradient.
     seed
         Fixes the result, whatever the number of threads.
     threshold
@@ -155,7 +162,7 @@ def settings_for(rows: Bits, **given: Any) -> Settings:
     if chosen["method"] == "cd":
         chosen["n_chains"] = batch_size
     if chosen["epochs"] is None:
-        chosen["epochs"] = default_epochs(rows.shape, batch_size, chosen["gradient"])
+        chosen["epochs"] = default_epochs(rows.shape, chosen)
     if (natural := chosen["gradient"] == "natural") or chosen["learning_rate"] is None:
         schedule = (natural_schedule if natural else default_schedule)(rows, chosen)
         chosen |= {name: value for name, value in schedule.items() if chosen[name] is None}

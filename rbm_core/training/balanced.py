@@ -20,8 +20,7 @@ from ..sampling.jumps import Jump
 from ..sampling.mixture import Mixture
 from ..sampling.particles import anneal
 from ..table import LabelledData
-from . import frequencies
-from .frequencies import GUIDES, pick
+from .frequencies import GUIDES, Target, fresh_states, pick
 from .learner import Learner, named_parameters
 from .natural import NaturalStep, Principal
 from .settings import Settings
@@ -31,9 +30,9 @@ _JUMP_WAITS = 4, 64  # updates between jumps while some are accepted, and once n
 _RENEWALS, _LEAST_RENEWAL_WAIT, _RENEWED = 40, 400, 0.08
 _AVERAGED = 0.2  # share of the run
 _TILT_GAINS = 1, 0.75, 0.5, 0.4  # falling, so that the rounds' errors average out
-_TILT_EFFORT = 0.3  # of the Gibbs steps that the training took
+_TILT_EFFORT = 0.6  # of the Gibbs steps that the training took
 _LEAST_TILTED = 500  # updates; a shorter run is only judged
-_CLUSTERS, _CLUSTERED_ROWS = 8, 4000
+_SAMPLE_ROWS, _SAMPLE_VALUES = 10_000, 1 << 23  # at most, to describe the data
 _JUMPS, _RENEWAL, _ENDING = 2, 3, 4  # streams of the host's generator, after the learner's
 
 
@@ -48,10 +47,15 @@ class BalancedLearner(Learner):
             raise ValueError("Machines with gradient='natural' cannot train side by side.")
         super().__init__(backend, data, means, settings)
         self.replay = False
-        self._table, self._known = data.unweighted(), {"data_mean": means}
-        self._principal, self._penalty = Principal.of(self._table), settings[0].penalty_gradient()
-        gain = kind_of(settings[0].hidden).rate_gain
-        self._step = NaturalStep(backend, self.machine, means, self._principal, gain)
+        self._table, self._penalty = data.unweighted(), settings[0].penalty_gradient()
+        count = min(len(self._table), _SAMPLE_ROWS, max(200, _SAMPLE_VALUES // len(means)))
+        sample = np.random.default_rng(0).choice(self._table, count, replace=False)
+        principal, gain = Principal.of(sample), kind_of(settings[0].hidden).rate_gain
+        self._step = NaturalStep(backend, self.machine, means, principal, gain)
+        self._target = Target(sample, means, principal)
+        # Samplers look for the modes from these. They take at most twice the weights' room.
+        centres = self._target.clusters.means[: 2 * settings[0].n_hidden]
+        self.known["data_clusters"] = centres.astype(np.float32)
         weights, visible, hidden = self.machine
         self._parameters = named_parameters(weights, visible.bias, hidden)
         self._mean = {name: backend.zeros(p.shape) for name, p in self._parameters.items()}
@@ -74,7 +78,7 @@ class BalancedLearner(Learner):
         self._step.take(self._batch, self.chains.states, self._penalty, rates, measure)
         if (count := t + 1 - int((1 - _AVERAGED) * self.n_updates)) > 0:
             for name, mean in self._mean.items():
-                mean += (self._parameters[name] - mean) / count
+                mean[...] += (self._parameters[name] - mean) / count
         self._time += 1
         self.schedule.clock[...] = self._time
 
@@ -82,7 +86,7 @@ class BalancedLearner(Learner):
         """Return the machine as it stands, and random numbers that a resumed run gets too."""
         self._n_checked = -1
         random = np.random.default_rng([self.settings[0].seed, stream, self._time])
-        return self.model(0, self._known), random
+        return self.model(0, self.known), random
 
     def _jump(self) -> None:
         """Offer each chain a state near a random row. Large machines refuse, so ask them less."""
@@ -98,7 +102,7 @@ class BalancedLearner(Learner):
         (rbm, random), states = self._at_rest(_RENEWAL), self.chains.states
         n_chains = self.settings[0].n_chains
         chosen = random.permutation(n_chains)[: max(round(_RENEWED * n_chains), 1)]
-        runs = anneal(self.backend, rbm, 100, 64, random, self._table)
+        runs = anneal(self.backend, rbm, 100, 64, random, pick(self._table, GUIDES, random))
         visible = self.backend.to_host(states.visible)
         visible[0, chosen] = runs.resample(len(chosen), random)
         states.visible[...] = self.backend.share(visible)
@@ -110,18 +114,16 @@ class BalancedLearner(Learner):
         for name, mean in self._mean.items():
             self._parameters[name][...] = mean
         settings, (rbm, random) = self.settings[0], self._at_rest(_ENDING)
-        rows = self._table[random.permutation(len(self._table))[:_CLUSTERED_ROWS]]
         gains = _TILT_GAINS if self.n_updates >= _LEAST_TILTED else ()
-        effort = _TILT_EFFORT * self.n_updates * settings.gibbs_steps * settings.n_chains
-        n_steps = int(effort / (frequencies.N_STATES * (len(gains) + 1)))
-        with progress_bar(progress, len(gains) + 1, "Balancing", unit=" rounds") as bar:
+        n_rounds, n_steps = len(gains) + 1, self.n_updates * settings.gibbs_steps
+        effort = _TILT_EFFORT * n_steps * settings.n_chains / n_rounds
+        with progress_bar(progress, n_rounds, "Balancing", unit=" rounds") as bar:
             for gain in (*gains, 0):  # the last sample only judges
-                states = frequencies.fresh_states(self.backend, rbm, self._table, n_steps, random)
-                change = frequencies.tilt(states, self._known["data_mean"], self._principal)
-                rbm = rbm.replace(fields=rbm.fields + gain * change)
+                states = fresh_states(self.backend, rbm, self._table, effort, random)
+                rbm = rbm.replace(fields=rbm.fields + gain * self._target.tilt(states))
                 bar.update()
         self.machine.visible.bias[...] = self.backend.to_device(rbm.fields)
-        self.faults = frequencies.faults(rbm, states, rows, Mixture.fit(rows, _CLUSTERS, random))
+        self.faults = self._target.faults(rbm, states)
 
     def _buffers(self) -> dict[str, Array]:
         moments = {

@@ -58,13 +58,14 @@ def default_batch_size(n_rows: int, epochs: int | None) -> int:
     return int(np.clip(3 * epochs * n_rows / usual_updates(n_rows), _SMALLEST_BATCH, _USUAL_BATCH))
 
 
-def default_epochs(shape: tuple[int, ...], batch_size: int, gradient: str) -> int:
+def default_epochs(shape: tuple[int, ...], options: dict[str, Any]) -> int:
     """Return the epochs that make the usual number of updates, for data of this shape."""
     n_updates = usual_updates(shape[0])
-    if gradient == "natural":
+    if options["gradient"] == "natural":
         most = min(_EACH_UNIT * shape[1], _MOST_WORK / shape[1])  # of use, and affordable
         n_updates = min(_LONGER * n_updates, max(most, _FEWEST))
-    return math.ceil(n_updates / math.ceil(shape[0] / batch_size))
+        n_updates *= np.clip(options["n_hidden"] / 100, 1, 4) ** 0.5  # wide machines mix slowly
+    return math.ceil(n_updates / math.ceil(shape[0] / options["batch_size"]))
 
 
 def _rounded(value: float) -> float:

@@ -18,11 +18,14 @@ from ..sampling.modes import new_seed
 from ..sampling.particles import anneal
 from .natural import Principal
 
-GUIDES = 128  # rows around which jumps are proposed
-N_STATES, _LOOKS = 512, 10
-_HALF_TRUSTED = 30  # effective annealing runs
-_RIDGE, _NEWTON_STEPS = 0.05, 20
-_OFF_BY = 0.1  # the share of states in the wrong cluster that earns a warning
+GUIDES = 128  # rows around which to propose jumps, or to look for modes
+_STATES, _LOOKS = 512, 10
+_TRUSTED = 64  # effective annealing runs, from which on no chain starts from the data
+_CLUSTERS, _CLUSTERED_ROWS = 8, 2000
+_RARE = 0.01  # a share; the errors of smaller clusters count no more than its own
+_MEANS_WEIGHT = 0.5  # against the shares, since a small machine cannot match both
+_RIDGE, _NEWTON_STEPS = 0.02, 20
+_OFF_BY = 0.1  # the share of states in the wrong cluster that earns a warning, given many rows
 _CONSTANT = 0.01  # a hidden unit whose mean varies less over the data is dead
 
 
@@ -32,17 +35,20 @@ def pick(rows: Bits, count: int, random: np.random.Generator) -> Bits:
 
 
 def fresh_states(
-    backend: Backend, rbm: RBM, rows: Bits, n_steps: int, random: np.random.Generator
+    backend: Backend, rbm: RBM, rows: Bits, effort: float, random: np.random.Generator
 ) -> Bits:
-    """Return states of chains that start from annealed ones, and run for ``n_steps``.
+    """Return states of chains that start from annealed ones, and take ``effort`` steps in all.
 
     The fewer annealing runs count, the more chains start from the data instead. Those stay as they
     are if the frequencies are right, so a poor sample understates an error and does not invent one.
     """
-    runs = anneal(backend, rbm, max(n_steps // 2, 50), N_STATES // 2, random, rows)
+    n_steps = int(effort / _STATES)
+    runs = anneal(
+        backend, rbm, max(n_steps // 2, 50), _STATES // 2, random, pick(rows, GUIDES, random)
+    )
     effective = effective_size(runs.log_weights)
-    count = round(N_STATES * min(2 * effective / (effective + 2 * _HALF_TRUSTED), 1))
-    start = np.vstack([runs.resample(count, random), pick(rows, N_STATES - count, random)])
+    count = round(_STATES * min(effective / _TRUSTED, 1))
+    start = np.vstack([runs.resample(count, random), pick(rows, _STATES - count, random)])
     chains = Base.of(rbm).chains(backend, rbm, np.ones((1, 1)), start, new_seed(random))
     run = backend.repeater(chains.step, chains.replay)
     jump = Jump(chains, Mixture.around(rbm, pick(rows, GUIDES, random)), random)
@@ -54,40 +60,53 @@ def fresh_states(
     return np.vstack(looks[_LOOKS:])
 
 
-def tilt(states: Bits, means: Array, principal: Principal) -> Array:
-    """Return the change in the fields that takes a machine with these states to the data's means.
+class Target:
+    """What a machine's states should share with these rows: their clusters' shares, and means."""
 
-    Along the principal directions, it maximises the gain in log-likelihood t·means − log⟨e^(t·v)⟩,
-    less a ridge. So small a change reweights clusters, and leaves their insides alone.
-    """
-    axes = principal.directions / np.sqrt(principal.variances)
-    z, t = states @ axes - means @ axes, np.zeros(axes.shape[1])
-    for _ in range(_NEWTON_STEPS):
-        centre = (weights := softmax(z @ t)) @ z
-        curvature = (weights * z.T) @ z - np.outer(centre, centre) + _RIDGE * np.eye(len(t))
-        step = np.linalg.solve(curvature, centre + _RIDGE * t)
-        t -= step / max(np.linalg.norm(step), 1)
-    # Beyond one standard deviation, the states say little about the tilted machine.
-    return axes @ t / max(np.linalg.norm(t), 1)
+    def __init__(self, rows: Bits, means: Array, principal: Principal) -> None:
+        self._rows, self._means = rows, means
+        self._axes = principal.directions / np.sqrt(principal.variances)
+        self.clusters = Mixture.fit(rows[:_CLUSTERED_ROWS], _CLUSTERS, np.random.default_rng(0))
+        self._shares = self._members(rows).mean(axis=0)
+        self._noise = len(self._shares) / len(rows)  # the χ² that chance gives the shares
 
+    def _members(self, states: Bits) -> Array:
+        return np.eye(len(self.clusters.shares))[self.clusters.log_joint(states).argmax(axis=1)]
 
-def faults(rbm: RBM, states: Bits, rows: Bits, clusters: Mixture) -> list[str]:
-    """Say what is wrong with a machine that gave these states and should have given these rows."""
-    found, count = [], len(clusters.shares)
-    ours, theirs = (
-        np.bincount(clusters.log_joint(each).argmax(axis=1), minlength=count) / len(each)
-        for each in (states, rows)
-    )
-    if (off := np.abs(ours - theirs).sum() / 2) > _OFF_BY:
-        k = np.abs(ours - theirs).argmax()
-        found.append(
-            f"The machine's frequencies are off by about {off:.2f}: one cluster has "
-            f"{theirs[k]:.0%} of the data and {ours[k]:.0%} of its samples. More epochs, "
-            "gibbs_steps or n_chains may help."
-        )
-    if 2 * (dead := (rbm.hidden_mean(rows).std(axis=0) < _CONSTANT).sum()) > rbm.n_hidden:
-        found.append(
-            f"{dead} of the {rbm.n_hidden} hidden units are dead: they answer every row alike. "
-            "Try a lower penalty, or fewer units."
-        )
-    return found
+    def tilt(self, states: Bits) -> Array:
+        """Return a change t in the fields that brings a machine with these states to the target.
+
+        It reweights each state by e^(t·v), so the best t along the principal directions follows
+        by least squares. So small a change moves weight between clusters, and little within them.
+        """
+        z, t = states @ self._axes - self._means @ self._axes, np.zeros(self._axes.shape[1])
+        excess = (self._members(states) - self._shares) / np.sqrt(self._shares + _RARE)
+        # Errors of the size of the rows' own sampling error are not worth a tilt.
+        significance = 1 - 2 * self._noise / max((excess.mean(axis=0) ** 2).sum(), 2 * self._noise)
+        errors = np.hstack([significance * excess, _MEANS_WEIGHT * z])
+        for _ in range(_NEWTON_STEPS):
+            error = (weights := softmax(z @ t)) @ errors
+            slope = (weights * (errors - error).T) @ z
+            curvature = slope.T @ slope + _RIDGE * np.eye(len(t))
+            step = np.linalg.solve(curvature, slope.T @ error + _RIDGE * t)
+            t -= step / (2 * np.linalg.norm(step)).clip(min=1)
+        # Beyond one standard deviation, the states say little about the tilted machine.
+        return self._axes @ t / np.linalg.norm(t).clip(min=1)
+
+    def faults(self, rbm: RBM, states: Bits) -> list[str]:
+        """Say what is wrong with a machine that gave these states."""
+        found, ours, theirs = [], self._members(states).mean(axis=0), self._shares
+        if (off := np.abs(ours - theirs).sum() / 2) > max(_OFF_BY, 0.8 * self._noise**0.5):
+            k = np.abs(ours - theirs).argmax()
+            found.append(
+                f"The machine's frequencies are off by about {off:.2f}: one cluster has "
+                f"{theirs[k]:.0%} of the data and {ours[k]:.0%} of its samples. More epochs, "
+                "hidden units or chains may help."
+            )
+        dead = (rbm.hidden_mean(self._rows).std(axis=0) < _CONSTANT).sum()
+        if 2 * dead > rbm.n_hidden:
+            found.append(
+                f"{dead} of the {rbm.n_hidden} hidden units are dead: they answer every row alike. "
+                "Fewer units may do, or else a lower penalty."
+            )
+        return found

@@ -72,6 +72,7 @@ class Learner:
         self.updates_per_epoch = -(-n_rows // shared.batch_size)
         self.n_updates = shared.epochs * self.updates_per_epoch
         self.n_done = self._n_checked = 0
+        self.known: dict[str, Any] = {"data_mean": means, "n_rows": n_rows}  # for the metadata
         self.faults: list[str] = []  # what `finish` found wrong
         self.swap_rates = np.zeros((n_machines, shared.n_replicas - 1))
         self.base_fields = log_odds(means, n_rows)

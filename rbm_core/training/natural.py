@@ -20,7 +20,6 @@ from ..backends.protocol import Machine, States
 from . import rule
 
 _DIRECTIONS = 16
-_SAMPLE_VALUES = 1 << 23
 _HIDDEN_DAMPING, _HIDDEN_FLOOR = 0.3, 0.1  # times the mean variance, and over the layer's gain
 _MEMORY = 0.7  # of the hidden covariance, from one measurement to the next
 _TRUST = 8.0  # the largest variance of the change in F that one step may make
@@ -34,16 +33,14 @@ class Principal(NamedTuple):
 
     @classmethod
     def of(cls, rows: Bits) -> "Principal":
-        """Estimate them by power iterations on a fixed sample of the rows."""
-        random = np.random.default_rng(0)
-        count = min(len(rows), 10_000, max(200, _SAMPLE_VALUES // rows.shape[1]))
-        sample = rows[random.choice(len(rows), count, replace=False)].astype(np.float32)
+        """Estimate them by power iterations."""
+        random, sample = np.random.default_rng(0), rows.astype(np.float32)
         sample -= sample.mean(axis=0)
         basis = random.standard_normal((rows.shape[1], 2 * _DIRECTIONS), np.float32)
         for _ in range(6):
             basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
         projected = sample @ basis
-        values, vectors = np.linalg.eigh(projected.T @ projected / count)
+        values, vectors = np.linalg.eigh(projected.T @ projected / len(rows))
         kept = np.argsort(-values)[:_DIRECTIONS]
         damping = sample.var(axis=0).mean() + 1 / len(rows)
         return cls(basis @ vectors[:, kept], values[kept] + damping)

@@ -93,7 +93,7 @@ def fit(
     probed = data.unweighted(), None if validation is None else validation.unweighted()
     for k, one in enumerate(settings):
         origin = {"version": _version("rbm-core"), "settings": one.record(len(means))}
-        known = {"data_mean": means, "n_rows": len(data.values), **data.coding}
+        known = learner.known | dict(data.coding)
         monitors.append(Monitor(learner, k, *probed, wanted, known | {"provenance": origin}))
     if saved is None:
         for monitor in monitors:

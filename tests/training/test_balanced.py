@@ -9,7 +9,6 @@ import rbm_core as rc
 from rbm_core.backends import get_backend
 from rbm_core.backends.protocol import States
 from rbm_core.encoding import as_binary
-from rbm_core.sampling.mixture import Mixture
 from rbm_core.training import balanced, checkpoint, fit, frequencies, natural
 from rbm_core.training.api import choose_settings
 from rbm_core.training.balanced import BalancedLearner
@@ -87,15 +86,15 @@ def test_the_step_is_its_formula_and_is_shrunk_if_too_bold(any_device, first):
 
 def test_fresh_states_show_a_wrong_weight_and_the_tilt_mends_it():
     rbm, rows, random = two_states(1.5), planted((0.5, 0.5), expit(-4)), np.random.default_rng(0)
-    clusters, principal = Mixture.fit(rows, 2, random), natural.Principal.of(rows)
-    states = frequencies.fresh_states(get_backend("cpu"), rbm, rows, 100, random)
+    target = frequencies.Target(rows, rows.mean(axis=0), natural.Principal.of(rows))
+    states = frequencies.fresh_states(get_backend("cpu"), rbm, rows, 50_000, random)
     assert states.mean() == pytest.approx(exact.law(rbm) @ STATES.mean(axis=1), abs=0.03)
-    (fault,) = frequencies.faults(rbm, states, rows, clusters)
+    (fault,) = target.faults(rbm, states)
     assert "frequencies are off by about 0.3" in fault
-    rbm = rbm.replace(fields=rbm.fields + frequencies.tilt(states, rows.mean(axis=0), principal))
-    np.testing.assert_allclose(shares_of(rbm, 2), 0.5, atol=0.05)
-    states = frequencies.fresh_states(get_backend("cpu"), rbm, rows, 100, random)
-    assert not frequencies.faults(rbm, states, rows, clusters)
+    rbm = rbm.replace(fields=rbm.fields + target.tilt(states))
+    np.testing.assert_allclose(shares_of(rbm, 2), 0.5, atol=0.03)
+    states = frequencies.fresh_states(get_backend("cpu"), rbm, rows, 50_000, random)
+    assert not target.faults(rbm, states)
 
 
 def test_a_chain_is_sent_to_a_heavy_mode_that_has_none():
@@ -112,13 +111,12 @@ def test_a_chain_is_sent_to_a_heavy_mode_that_has_none():
 
 @pytest.mark.filterwarnings("ignore:The machine is worse")
 def test_wrong_frequencies_and_dead_units_are_told():
-    with pytest.warns(UserWarning, match="frequencies are off"):  # linear units need many for this
-        rc.train(planted((0.4, 0.3, 0.3)), 1, hidden="linear", epochs=120)
-    with pytest.warns(
-        UserWarning, match="frequencies are off|8 of the 8 hidden units are dead"
-    ) as w:
-        rc.train(planted((0.5, 0.5)), 8, epochs=60, penalty=10)
-    assert any("dead" in str(each.message) for each in w)
+    # This penalty leaves independent units, whose states fall between the clusters.
+    with pytest.warns(UserWarning, match="frequencies are off|dead") as caught:
+        rc.train(planted((0.4, 0.3, 0.3)), 8, epochs=60, penalty=10)
+    said = " ".join(str(each.message) for each in caught)
+    assert "frequencies are off" in said
+    assert "8 of the 8 hidden units are dead" in said
 
 
 @pytest.fixture
@@ -159,7 +157,7 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(hasty, tmp_path, monkeypatch
     "device", ["numpy", "emulated", pytest.param("gpu", marks=pytest.mark.gpu)], indirect=True
 )
 def test_every_device_takes_the_same_steps(hasty, device, monkeypatch):
-    monkeypatch.setattr(frequencies, "N_STATES", 16)
+    monkeypatch.setattr(frequencies, "_STATES", 16)
     options = {"epochs": 30, "batch_size": 500, "n_chains": 10, "gibbs_steps": 1, "snapshots": [10]}
     ours, theirs = (rc.train(planted((0.7, 0.3)), 3, **options, device=d) for d in (device, "cpu"))
     # Later a draw may fall the other way by rounding, and the runs part.

@@ -12,9 +12,9 @@ _OPTIONS = [
     ("--hidden-units", "n_hidden", int, "M", "(default: 100)"),
     ("--epochs", "epochs", int, "E", "passes over the data (default: from its size)"),
     ("--batch-size", "batch_size", int, "B", "rows an update (default: up to 100)"),
-    ("--learning-rate", "learning_rate", float, "R", "the initial rate (default: from the data)"),
+    ("--learning-rate", "learning_rate", float, "R", "plain steps at this rate, with no balancing"),
     ("--chains", "n_chains", int, "C", "persistent Markov chains (default: 100)"),
-    ("--replicas", "n_replicas", int, "K", "temperatures in each chain (default: 1 or 4)"),
+    ("--replicas", "n_replicas", int, "K", "tempered chains, with no balancing"),
     (
         "--penalty",
         "penalty",
@@ -97,8 +97,9 @@ def run(args: argparse.Namespace) -> None:
         f"{swap if n_visible > n_rows and not args.samples else ''}, {ones:.1%} on.\n"
         f"{f'Resuming from {checkpoint}:' if checkpoint.exists() else 'Training'} "
         f"{settings.n_hidden:,} {settings.hidden} units, {settings.epochs:,} epochs, batches of "
-        f"{settings.batch_size:,}, learning rate {settings.learning_rate:g}, "
-        f"penalty {settings.penalty:g}, replicas {settings.n_replicas}.",
+        f"{settings.batch_size:,}, {settings.gradient} gradient, "
+        f"learning rate {settings.learning_rate:g}, penalty {settings.penalty:g}, "
+        f"replicas {settings.n_replicas}.",
     )
     try:
         (trained,) = fit(binary, [settings], held_out, (), checkpoint, args.device, not args.quiet)
