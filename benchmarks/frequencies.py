@@ -77,8 +77,8 @@ def own_law(rbm: rc.RBM, rows: Any) -> tuple[Any, Any, float, str]:
     else:
         runs = anneal(cpu, rbm, 8000, 256, random, rows)
         looks = [relax(cpu, rbm, runs.resample(1000, random), 2000, 0)]
-        for seed in (1, 2, 3):
-            looks.append(relax(cpu, rbm, looks[-1], 700, seed))
+        for seed in range(1, 4000 // rbm.n_visible + 2):  # small machines afford more looks
+            looks.append(relax(cpu, rbm, looks[-1], rbm.n_visible, seed))
         states, log_z = np.vstack(looks), logsumexp(runs.log_weights) - np.log(256)
         how = f"{effective_size(runs.log_weights):.0f} effective runs"
     return states, np.full(len(states), 1 / len(states)), log_z, how

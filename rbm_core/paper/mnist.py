@@ -36,6 +36,8 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
     # units vary at most a quarter as much, so they get four times that rate.
     "linear": _CORRECTED | {"hidden": "linear", "batch_size": 100, "learning_rate": 5e-3},
     "bernoulli": _CORRECTED | {"hidden": "bernoulli", "batch_size": 100, "learning_rate": 2e-2},
+    # Not the paper's at all: what `train` does by default for this width.
+    "balanced": {"n_hidden": 400, "hidden": "relu", "epochs": 69, "gradient": "natural", "seed": 0},
 }
 LABELS = {
     "relu": "corrected, seed 0",
@@ -45,6 +47,7 @@ LABELS = {
     "centred": "centred",
     "linear": "linear units",
     "bernoulli": "Bernoulli units",
+    "balanced": "balanced",
 }
 SEEDS = ("relu", "relu-seed1", "relu-seed2")
 _SNAPSHOTS = (0, 1, 2, 3, 5, 10, 15, 25, 35, 50, 75, 100, 150, 200)
@@ -75,8 +78,9 @@ def protocol(lab: Lab, name: str) -> dict[str, Any]:
     if name not in PROTOCOLS:
         raise ValueError(f"name must be one of {', '.join(map(repr, PROTOCOLS))}, not {name!r}.")
     settings = PROTOCOLS[name]
-    rate = 60 * settings["learning_rate"] / settings["batch_size"]
-    small = {"n_hidden": 100, "epochs": 25, "batch_size": 50, "n_chains": 50, "learning_rate": rate}
+    small: dict[str, Any] = {"n_hidden": 100, "epochs": 25, "batch_size": 50, "n_chains": 50}
+    if "learning_rate" in settings:
+        small["learning_rate"] = 60 * settings["learning_rate"] / settings["batch_size"]
     return settings | lab.size({}, small)
 
 
@@ -127,9 +131,10 @@ def gaps_to_published(lab: Lab) -> dict[str, float]:
 
 
 def pretrained(name: str = "relu") -> RBM:
-    """Return a machine with 400 hidden units, trained on binarised MNIST for 200 epochs.
+    """Return a machine with 400 hidden units, trained on binarised MNIST.
 
     "relu" is the machine of Fig. 2. "bernoulli" and "linear" have those hidden units, and
-    "centred" is a ReLU machine trained with the centred gradient.
+    "centred" is a ReLU machine trained with the centred gradient. These favour some digits by
+    far. "balanced" has the default training, and draws each about as often as the data does.
     """
     return training(Lab(), name).model

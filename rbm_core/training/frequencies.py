@@ -19,7 +19,8 @@ from ..sampling.particles import anneal
 from .natural import Principal
 
 GUIDES = 128  # rows around which to propose jumps, or to look for modes
-_STATES, _LOOKS = 512, 10
+_STATES = 512
+_LEAST_LOOKS, _LOOK_EVERY, _MOST_VALUES = 10, 10, 1 << 23  # at the chains; steps; in all looks
 _TRUSTED = 64  # effective annealing runs, from which on no chain starts from the data
 _CLUSTERS, _CLUSTERED_ROWS = 8, 2000
 _RARE = 0.01  # a share; the errors of smaller clusters count no more than its own
@@ -53,11 +54,12 @@ def fresh_states(
     run = backend.repeater(chains.step, chains.replay)
     jump = Jump(chains, Mixture.around(rbm, pick(rows, GUIDES, random)), random)
     chains.moves, looks = (), []
-    for _ in range(2 * _LOOKS):
+    n_looks = max(min(n_steps // (2 * _LOOK_EVERY), _MOST_VALUES // start.size), _LEAST_LOOKS)
+    for _ in range(2 * n_looks):
         jump.offer(chains)
-        run(max(n_steps // (2 * _LOOKS), 1))
+        run(max(n_steps // (2 * n_looks), 1))
         looks.append(backend.to_host(chains.states.visible)[0])
-    return np.vstack(looks[_LOOKS:])
+    return np.vstack(looks[n_looks:])  # the first half was to relax
 
 
 class Target:
