@@ -75,10 +75,10 @@ def own_law(rbm: rc.RBM, rows: Any) -> tuple[Any, Any, float, str]:
         states = rbm.sample_visible(random.choice(hidden, 20_000, p=softmax(logs)))
         log_z, how = logsumexp(logs), "exact"
     else:
-        runs = anneal(cpu, rbm, 8000, 256, random, rows)
-        looks = [relax(cpu, rbm, runs.resample(1000, random), 2000, 0)]
+        runs, free = anneal(cpu, rbm, 8000, 256, random, rows), np.array(False)
+        looks = [relax(cpu, rbm, runs.resample(1000, random), free, 2000, 0)]
         for seed in range(1, 4000 // rbm.n_visible + 2):  # small machines afford more looks
-            looks.append(relax(cpu, rbm, looks[-1], rbm.n_visible, seed))
+            looks.append(relax(cpu, rbm, looks[-1], free, rbm.n_visible, seed))
         states, log_z = np.vstack(looks), logsumexp(runs.log_weights) - np.log(256)
         how = f"{effective_size(runs.log_weights):.0f} effective runs"
     return states, np.full(len(states), 1 / len(states)), log_z, how

@@ -37,7 +37,13 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
     "linear": _CORRECTED | {"hidden": "linear", "batch_size": 100, "learning_rate": 5e-3},
     "bernoulli": _CORRECTED | {"hidden": "bernoulli", "batch_size": 100, "learning_rate": 2e-2},
     # Not the paper's at all: what `train` does by default for this width.
-    "balanced": {"n_hidden": 400, "hidden": "relu", "epochs": 69, "gradient": "natural", "seed": 0},
+    "balanced": {
+        "n_hidden": 400,
+        "hidden": "relu",
+        "epochs": 103,
+        "gradient": "natural",
+        "seed": 0,
+    },
 }
 LABELS = {
     "relu": "corrected, seed 0",

@@ -17,7 +17,7 @@ from .run import TrainingRun, fit
 from .settings import Settings
 
 N_HIDDEN = 100
-_NATURAL_GIBBS_STEPS = 6  # which cost about as much as the rest of an update
+_NATURAL_GIBBS_STEPS = 4  # which cost about as much as the rest of an update
 
 
 def train(
@@ -59,11 +59,11 @@ def train(
         The number of hidden units, and their kind: a subclass of `Layer`, or its name.
     epochs, batch_size
         Passes over the shuffled data, and rows an update (at most all of them). By default
-        a run has from 2,000 updates for a small table to 20,000 for MNIST, in batches of 100.
+        a run has from 2,000 updates for a small table to 30,000 for MNIST, in batches of 100.
         Batches are smaller if ``epochs`` is low and the rate is left to choose.
     n_chains, gibbs_steps
         Markov chains that estimate the model's averages, and their steps between updates: by
-        default 6 with the natural gradient, and 1 otherwise.
+        default 4 with the natural gradient, and 1 otherwise.
     n_replicas
         Above 1, each chain is a ladder of that many temperatures, which adapts as the model learns.
         By default 1; or 4, if the gradient is not the natural one, the rate is left to choose and

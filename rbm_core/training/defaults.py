@@ -19,7 +19,7 @@ _REPLICAS = 4
 _NATURAL_RATE, _NATURAL_FALL = 0.06, 1000
 _PRIOR = 5  # the natural gradient's penalty, times a unit's variance over the number of rows
 # Its updates: over the usual ones, and at most over and times the number of visible units.
-_LONGER, _EACH_UNIT, _MOST_WORK, _FEWEST = 1.5, 150, 1.6e7, 2000
+_LONGER, _EACH_UNIT, _MOST_WORK, _FEWEST = 1.8, 200, 2.4e7, 2000
 
 
 class Spectrum(NamedTuple):
