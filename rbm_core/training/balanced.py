@@ -120,7 +120,7 @@ class BalancedLearner(Learner):
         with progress_bar(progress, n_rounds, "Balancing", unit=" rounds") as bar:
             for gain in (*gains, 0):  # the last sample only judges
                 states = fresh_states(self.backend, rbm, self._table, effort, random)
-                rbm = rbm.replace(fields=rbm.fields + gain * self._target.tilt(states))
+                rbm = rbm.replace(fields=rbm.fields + gain * self._target.tilt(rbm, states))
                 bar.update()
         self.machine.visible.bias[...] = self.backend.to_device(rbm.fields)
         self.faults = self._target.faults(rbm, states)

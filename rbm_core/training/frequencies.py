@@ -24,7 +24,7 @@ _LEAST_LOOKS, _LOOK_EVERY, _MOST_VALUES = 10, 10, 1 << 23  # at the chains; step
 _TRUSTED = 64  # effective annealing runs, from which on no chain starts from the data
 _CLUSTERS, _CLUSTERED_ROWS = 8, 2000
 _RARE = 0.01  # a share; the errors of smaller clusters count no more than its own
-_MEANS_WEIGHT = 0.3  # against the shares, since a small machine cannot match both
+_MEANS_WEIGHT = 0.25  # against the shares, since a small machine cannot match both
 _RIDGE, _NEWTON_STEPS = 0.02, 20
 _OFF_BY = 0.1  # the share of states in the wrong cluster that earns a warning, given many rows
 _CONSTANT = 0.01  # a hidden unit whose mean varies less over the data is dead
@@ -75,14 +75,16 @@ class Target:
     def _members(self, states: Bits) -> Array:
         return np.eye(len(self.clusters.shares))[self.clusters.log_joint(states).argmax(axis=1)]
 
-    def tilt(self, states: Bits) -> Array:
-        """Return a change t in the fields that brings a machine with these states to the target.
+    def tilt(self, rbm: RBM, states: Bits) -> Array:
+        """Return a change t in the fields that brings a machine, which gave these states, on target.
 
         It reweights each state by e^(t·v), so the best t along the principal directions follows
         by least squares. So small a change moves weight between clusters, and little within them.
         """
         z, t = states @ self._axes - self._means @ self._axes, np.zeros(self._axes.shape[1])
-        excess = (self._members(states) - self._shares) / np.sqrt(self._shares + _RARE)
+        # Aim at the rows as the machine redraws them: no tilt mends a detail that it cannot hold.
+        shares = self._members(rbm.sample_visible(rbm.sample_hidden(self._rows))).mean(axis=0)
+        excess = (self._members(states) - shares) / np.sqrt(shares + _RARE)
         # Errors of the size of the rows' own sampling error are not worth a tilt.
         significance = 1 - 2 * self._noise / max((excess.mean(axis=0) ** 2).sum(), 2 * self._noise)
         errors = np.hstack([significance * excess, _MEANS_WEIGHT * z])

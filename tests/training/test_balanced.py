@@ -91,7 +91,7 @@ def test_fresh_states_show_a_wrong_weight_and_the_tilt_mends_it():
     assert states.mean() == pytest.approx(exact.law(rbm) @ STATES.mean(axis=1), abs=0.03)
     (fault,) = target.faults(rbm, states)
     assert "frequencies are off by about 0.3" in fault
-    rbm = rbm.replace(fields=rbm.fields + target.tilt(states))
+    rbm = rbm.replace(fields=rbm.fields + target.tilt(rbm, states))
     np.testing.assert_allclose(shares_of(rbm, 2), 0.5, atol=0.03)
     states = frequencies.fresh_states(get_backend("cpu"), rbm, rows, 50_000, random)
     assert not target.faults(rbm, states)
