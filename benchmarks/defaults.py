@@ -3,8 +3,8 @@
     python benchmarks/defaults.py [--seed S] [--images FILE] [--hidden KIND] [--long] [WORD ...]
 
 "loss" is the held-out pseudo-likelihood loss over that of independent units. "match" is the mean
-cosine between a planted part and the feature most like it. The constants were chosen on
-data of other sizes and seeds. It takes about four minutes of one core.
+cosine between a planted part and the feature most like it. It takes about a quarter of an
+hour of one core.
 """
 
 import argparse
@@ -28,6 +28,7 @@ PARTLY_GIVEN = [
     {"epochs": 1000},
     {"batch_size": 10},
     {"batch_size": 1000},
+    {"gradient": "centred"},
     {"gradient": "plain"},
     {"method": "cd"},
     {"penalty": 0},

@@ -15,7 +15,7 @@ from rbm_core.diagnosis import relative_loss
 from rbm_core.sklearn import RBMTransformer, from_bernoulli_rbm
 
 ROWS, PARTS = rc.datasets.planted_parts(600, 30, 5, 6, n_active=1.5)
-pytestmark = pytest.mark.filterwarnings("ignore:The machine|.*units are dead")  # the runs are short
+pytestmark = pytest.mark.filterwarnings("ignore:The machine")  # the runs are short
 
 
 @parametrize_with_checks([RBMTransformer(4, epochs=2)])

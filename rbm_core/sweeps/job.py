@@ -65,8 +65,9 @@ def grid(**choices: Any) -> list[Any]:
     follow the supplement's protocol: 196 ReLU units, 150 epochs, batches of 100, 100 chains of 10
     replicas, and the plain gradient at a rate of 0.01 that falls to 0.0001 after epoch 90.
 
-    As in `rbm_core.train`, a given rate falls to a tenth, "cd" has one replica, and None leaves a
-    setting to the data. Such a machine is a dictionary of arguments, until `sweep` sees the data.
+    As in `rbm_core.train`, a given rate falls to a tenth, "cd" and "natural" have one replica, and
+    None leaves a setting to the data. Such a machine is a dictionary of arguments, until `sweep`
+    sees the data.
     """
     if unknown := sorted(choices.keys() - PROTOCOL.keys()):
         raise ValueError(f"{unknown[0]!r} is not a setting. Choose among {', '.join(PROTOCOL)}.")

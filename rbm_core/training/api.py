@@ -84,8 +84,8 @@ def train(
     penalty, penalty_exponent
         λ and x in the cost (λ/x) Σ_μ (Σ_i \\|w_iμ\\|)^x of supplement Eq. 2. By default λ
         is a light one against overfitting, or 0 if x is not 2 or the centred or plain gradient has
-        a given rate. Pass 0 to see how sparse the weights become by themselves. For
-        another cost, pass a function from the weights, (N, M), to the cost's gradient.
+        a given rate. Pass 0 to see how sparse the weights become by themselves. For another cost,
+        pass a function from the weights, (N, M), to the cost's gradient.
     seed
         Fixes the result, whatever the number of threads.
     threshold
@@ -157,7 +157,7 @@ def settings_for(rows: Bits, **given: Any) -> Settings:
     chosen, n_rows = complete_choices(**given), len(rows)
     if chosen["batch_size"] is None:
         epochs = chosen["epochs"] if chosen["learning_rate"] is None else None
-        chosen["batch_size"] = default_batch_size(n_rows, epochs)
+        chosen["batch_size"] = default_batch_size(n_rows, epochs, chosen["gradient"])
     batch_size = chosen["batch_size"] = min(chosen["batch_size"], n_rows)
     if chosen["method"] == "cd":
         chosen["n_chains"] = batch_size

@@ -2,7 +2,8 @@
 
 Gibbs chains seldom change cluster, so by themselves they cannot tell the gradient which clusters
 are too heavy. Here they also jump, and a few are renewed by annealing; the last weights are
-averaged; and fresh samples set a final tilt of the fields.
+averaged; and fresh samples set a final tilt of the fields. The jumps are exact, and the rest are
+heuristics.
 """
 
 from collections.abc import Mapping, Sequence
@@ -27,7 +28,8 @@ from .settings import Settings
 
 _MEASURE_EVERY = 20  # updates between inversions of the hidden covariance
 _JUMP_WAITS = 4, 64  # updates between jumps while some are accepted, and once none are
-_RENEWALS, _LEAST_RENEWAL_WAIT, _RENEWED = 40, 400, 0.08
+_RENEWALS, _LEAST_RENEWAL_WAIT = 40, 400  # in a run, and updates between them
+_RENEWED, _RENEWAL_BETAS, _RENEWAL_RUNS = 0.08, 100, 64  # a share of the chains, and the annealing
 _AVERAGED = 0.2  # share of the run
 _TILT_GAINS = 1, 0.75, 0.5, 0.4  # falling, so that the rounds' errors average out
 _TILT_EFFORT = 0.7  # of the Gibbs steps that the training took
@@ -84,7 +86,7 @@ class BalancedLearner(Learner):
 
     def _at_rest(self, stream: int) -> tuple[RBM, np.random.Generator]:
         """Return the machine as it stands, and random numbers that a resumed run gets too."""
-        self._n_checked = -1
+        self._n_checked = -1  # n_done lags within a piece, and the weights must be checked now
         random = np.random.default_rng([self.settings[0].seed, stream, self._time])
         return self.model(0, self.known), random
 
@@ -92,7 +94,7 @@ class BalancedLearner(Learner):
         """Offer each chain a state near a random row. Large machines refuse, so ask them less."""
         rbm, random = self._at_rest(_JUMPS)
         jump = Jump(self.chains, Mixture.around(rbm, pick(self._table, GUIDES, random)), random)
-        self.chains.moves = ()
+        self.chains.moves = ()  # once, and not after every step
         jump.offer(self.chains)
         least, most = _JUMP_WAITS
         self._jump_wait = least if jump.acceptance else min(2 * self._jump_wait, most)
@@ -102,7 +104,8 @@ class BalancedLearner(Learner):
         (rbm, random), states = self._at_rest(_RENEWAL), self.chains.states
         n_chains = self.settings[0].n_chains
         chosen = random.permutation(n_chains)[: max(round(_RENEWED * n_chains), 1)]
-        runs = anneal(self.backend, rbm, 100, 64, random, pick(self._table, GUIDES, random))
+        guides = pick(self._table, GUIDES, random)
+        runs = anneal(self.backend, rbm, _RENEWAL_BETAS, _RENEWAL_RUNS, random, guides)
         visible = self.backend.to_host(states.visible)
         visible[0, chosen] = runs.resample(len(chosen), random)
         states.visible[...] = self.backend.share(visible)
@@ -126,10 +129,8 @@ class BalancedLearner(Learner):
         self.faults = self._target.faults(rbm, states)
 
     def _buffers(self) -> dict[str, Array]:
-        moments = {
-            name: getattr(self._step, name) for name in ("c", "damping", "covariance", "p_h")
-        }
-        return super()._buffers() | moments | {f"mean {name}": p for name, p in self._mean.items()}
+        means = {f"mean {name}": mean for name, mean in self._mean.items()}
+        return super()._buffers() | self._step.buffers() | means
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"jump_wait": self._jump_wait, "faults": self.faults}

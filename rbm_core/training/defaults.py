@@ -51,11 +51,14 @@ def usual_updates(n_rows: int) -> float:
     return 3000 * math.cbrt(n_rows / 200)
 
 
-def default_batch_size(n_rows: int, epochs: int | None) -> int:
+def default_batch_size(n_rows: int, epochs: int | None, gradient: str) -> int:
     """Return 100, or less if so few epochs would leave too few updates."""
     if epochs is None:
         return _USUAL_BATCH
-    return int(np.clip(3 * epochs * n_rows / usual_updates(n_rows), _SMALLEST_BATCH, _USUAL_BATCH))
+    usual = usual_updates(n_rows)
+    if gradient == "natural":  # its updates are dearer, and go further
+        usual = min(usual, 3 * _FEWEST)
+    return int(np.clip(3 * epochs * n_rows / usual, _SMALLEST_BATCH, _USUAL_BATCH))
 
 
 def default_epochs(shape: tuple[int, ...], options: dict[str, Any]) -> int:

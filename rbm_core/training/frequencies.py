@@ -20,7 +20,8 @@ from .natural import Principal
 
 GUIDES = 128  # rows around which to propose jumps, or to look for modes
 _STATES = 512
-_LEAST_LOOKS, _LOOK_EVERY, _MOST_VALUES = 10, 10, 1 << 23  # at the chains; steps; in all looks
+_LOOK_EVERY = 10  # steps between looks at the chains, as far as these two limits allow
+_LEAST_LOOKS, _MOST_VALUES = 10, 1 << 23
 _TRUSTED = 64  # effective annealing runs, from which on no chain starts from the data
 _CLUSTERS, _CLUSTERED_ROWS = 8, 2000
 _RARE = 0.01  # a share; the errors of smaller clusters count no more than its own
@@ -44,9 +45,8 @@ def fresh_states(
     are if the frequencies are right, so a poor sample understates an error and does not invent one.
     """
     n_steps = int(effort / _STATES)
-    runs = anneal(
-        backend, rbm, max(n_steps // 2, 50), _STATES // 2, random, pick(rows, GUIDES, random)
-    )
+    guides = pick(rows, GUIDES, random)
+    runs = anneal(backend, rbm, max(n_steps // 2, 50), _STATES // 2, random, guides)
     effective = effective_size(runs.log_weights)
     count = round(_STATES * min(effective / _TRUSTED, 1))
     start = np.vstack([runs.resample(count, random), pick(rows, _STATES - count, random)])
@@ -76,7 +76,7 @@ class Target:
         return np.eye(len(self.clusters.shares))[self.clusters.log_joint(states).argmax(axis=1)]
 
     def tilt(self, rbm: RBM, states: Bits) -> Array:
-        """Return a change t in the fields that brings a machine, which gave these states, on target.
+        """Return the change t in the fields that puts the machine of these states on target.
 
         It reweights each state by e^(t·v), so the best t along the principal directions follows
         by least squares. So small a change moves weight between clusters, and little within them.
@@ -110,7 +110,7 @@ class Target:
         dead = (rbm.hidden_mean(self._rows).std(axis=0) < _CONSTANT).sum()
         if 2 * dead > rbm.n_hidden:
             found.append(
-                f"{dead} of the {rbm.n_hidden} hidden units are dead: they answer every row alike. "
-                "Fewer units may do, or else a lower penalty."
+                f"The machine has {dead} dead hidden units of {rbm.n_hidden}, which answer every "
+                "row alike. Fewer units may do, or else a lower penalty."
             )
         return found

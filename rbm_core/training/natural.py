@@ -60,18 +60,21 @@ class NaturalStep:
         self.c, self.damping = backend.zeros((n_hidden,)), backend.zeros((1,))
         self.covariance, self.p_h = (backend.zeros((n_hidden, n_hidden)) for _ in range(2))
 
+    def buffers(self) -> dict[str, Array]:
+        """Return the moments, for a checkpoint."""
+        return {name: getattr(self, name) for name in ("c", "damping", "covariance", "p_h")}
+
     def _p_v(self, columns: Array) -> Array:
         return self._bulk * columns + self._u @ (self._excess * (self._u.T @ columns))
 
     def _measure(self, h: Array) -> None:
-        xp = self._backend.xp
         self.c[...] = h.mean(axis=0)
         self.covariance *= _MEMORY
         self.covariance += (1 - _MEMORY) / len(h) * ((h - self.c).T @ (h - self.c))
         covariance = self._backend.to_host(self.covariance)
         damping = _HIDDEN_DAMPING * covariance.diagonal().mean() + self._floor
         inverse = np.linalg.inv(covariance + damping * np.eye(len(covariance)))
-        self.p_h[...], self.damping[...] = self._backend.to_device(inverse), xp.full(1, damping)
+        self.p_h[...], self.damping[...] = self._backend.to_device(inverse), float(damping)
 
     def take(
         self,

@@ -116,7 +116,7 @@ def test_wrong_frequencies_and_dead_units_are_told():
         rc.train(planted((0.4, 0.3, 0.3)), 8, epochs=60, penalty=10)
     said = " ".join(str(each.message) for each in caught)
     assert "frequencies are off" in said
-    assert "8 of the 8 hidden units are dead" in said
+    assert "8 dead hidden units of 8" in said
 
 
 @pytest.fixture
@@ -176,3 +176,14 @@ def test_a_choice_by_hand_keeps_the_plain_training():
     assert choose_settings(rows, **vars(settings)) == settings
     with pytest.raises(ValueError, match="side by side"):
         fit(as_binary(rows), [settings, settings])
+
+
+@pytest.mark.filterwarnings("ignore:The machine")
+def test_a_sweep_trains_such_machines_one_at_a_time(tmp_path):
+    rows, given = planted((0.5, 0.5)), {"n_hidden": 3, "epochs": 4, "gradient": "natural"}
+    how = rc.sweeps.Measurement(n_chains=4, n_replicas=1, warm_up=2, n_samples=4)
+    machines = rc.sweeps.grid(**given, seed=[0, 1])
+    options = {"measurement": how, "workers": 1, "side_by_side": 2, "progress": False}
+    result = rc.sweep(rows, machines, tmp_path, **options)
+    alone = rc.train(rows, **vars(machines[1])).model
+    np.testing.assert_array_equal(result.model(1).weights, alone.weights)
