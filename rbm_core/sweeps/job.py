@@ -52,7 +52,7 @@ def _request(given: dict[str, Any]) -> Settings | dict[str, Any]:
     protocol = dict(PROTOCOL)
     if "learning_rate" in given:
         del protocol["final_learning_rate"]
-    if given.get("method") == "cd":
+    if given.get("method") == "cd" or given.get("gradient") == "natural":
         protocol["n_replicas"] = 1
     chosen = complete_choices(**protocol | given)
     return chosen if None in chosen.values() else Settings(**chosen)
@@ -65,8 +65,9 @@ def grid(**choices: Any) -> list[Any]:
     follow the supplement's protocol: 196 ReLU units, 150 epochs, batches of 100, 100 chains of 10
     replicas, and the plain gradient at a rate of 0.01 that falls to 0.0001 after epoch 90.
 
-    As in `rbm_core.train`, a given rate falls to a tenth, "cd" has one replica, and None leaves a
-    setting to the data. Such a machine is a dictionary of arguments, until `sweep` sees the data.
+    As in `rbm_core.train`, a given rate falls to a tenth, "cd" and "natural" have one replica, and
+    None leaves a setting to the data. Such a machine is a dictionary of arguments, until `sweep`
+    sees the data.
     """
     if unknown := sorted(choices.keys() - PROTOCOL.keys()):
         raise ValueError(f"{unknown[0]!r} is not a setting. Choose among {', '.join(PROTOCOL)}.")

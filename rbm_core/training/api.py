@@ -10,12 +10,14 @@ from .._util.storage import PathLike
 from ..encoding import Encoder, as_binary
 from ..layers import DEFAULT, Kind
 from ..table import Data
-from .defaults import default_batch_size, default_epochs, default_schedule
+from .checkpoint import saved_gradient
+from .defaults import default_batch_size, default_epochs, default_schedule, natural_schedule
 from .rule import Penalty
 from .run import TrainingRun, fit
 from .settings import Settings
 
 N_HIDDEN = 100
+_NATURAL_GIBBS_STEPS = 4  # which cost about as much as the rest of an update
 
 
 def train(
@@ -27,9 +29,9 @@ def train(
     batch_size: int | None = None,
     n_chains: int = 100,
     n_replicas: int | None = None,
-    gibbs_steps: int = 1,
+    gibbs_steps: int | None = None,
     method: str = "pcd",
-    gradient: str = "centred",
+    gradient: str | None = None,
     learning_rate: float | None = None,
     final_learning_rate: float | None = None,
     decay_start: float = 0.3,
@@ -45,7 +47,9 @@ def train(
 ) -> TrainingRun:
     """Fit an RBM to binary data by stochastic gradient ascent on the likelihood.
 
-    Weights start at ±√(0.1/N), fields at the data's log-odds and thresholds at 0.
+    Weights start at ±√(0.1/N), fields at the data's log-odds and thresholds at 0. By default the
+    run also balances the machine, so that it visits the data's clusters as often as the data does,
+    and warns if that fails or if most hidden units end up dead.
 
     Parameters
     ----------
@@ -55,28 +59,33 @@ def train(
         The number of hidden units, and their kind: a subclass of `Layer`, or its name.
     epochs, batch_size
         Passes over the shuffled data, and rows an update (at most all of them). By default
-        a run has from 3,000 updates for 200 rows to 50,000 for a million, in batches of 100.
+        a run has from 2,000 updates for a small table to 30,000 for MNIST, in batches of 100.
         Batches are smaller if ``epochs`` is low and the rate is left to choose.
     n_chains, gibbs_steps
-        Markov chains that estimate the model's averages, and their steps between updates.
+        Markov chains that estimate the model's averages, and their steps between updates: by
+        default 4 with the natural gradient, and 1 otherwise.
     n_replicas
         Above 1, each chain is a ladder of that many temperatures, which adapts as the model learns.
-        By default 1; or 4, if the rate is left to choose and the data has two far-apart states.
+        By default 1; or 4, if the gradient is not the natural one, the rate is left to choose and
+        the data has two far-apart states.
     method
         "pcd" keeps its chains between updates. "cd" restarts them on each batch, one a row.
     gradient
         "plain" is the paper's. "centred" subtracts the data's mean from v in the weight gradient,
-        and moves θ with the mean input.
+        and moves θ with the mean input. "natural" also divides the step by each layer's covariance,
+        and it alone balances the machine. It is the default, unless a rate, ``n_replicas`` or
+        ``method="cd"`` is given: then "centred" is.
     learning_rate, final_learning_rate, decay_start
         The rate is constant for the share ``decay_start`` of the run, then falls geometrically to
         the final one, by default a tenth of the first. A rate left to choose follows from the
-        data's largest variances and the other settings, and falls to a hundredth. The result's
-        ``settings`` has every choice.
+        data's largest variances and the other settings, and falls to a hundredth. The natural
+        gradient's is the same for all data, and falls to a thousandth. The result's ``settings``
+        has every choice.
     penalty, penalty_exponent
         λ and x in the cost (λ/x) Σ_μ (Σ_i \\|w_iμ\\|)^x of supplement Eq. 2. By default λ
-        is 0, unless the rate is left to choose and x is 2: then it is a light one, against
-        overfitting. Pass 0 to see how sparse the weights become by themselves. For another
-        cost, pass a function from the weights, (N, M), to the cost's gradient.
+        is a light one against overfitting, or 0 if x is not 2 or the centred or plain gradient has
+        a given rate. Pass 0 to see how sparse the weights become by themselves. For another cost,
+        pass a function from the weights, (N, M), to the cost's gradient.
     seed
         Fixes the result, whatever the number of threads.
     threshold
@@ -97,6 +106,7 @@ def train(
         binary.unweighted(),
         n_hidden,
         len(snapshots),
+        checkpoint,
         hidden=hidden,
         epochs=epochs,
         batch_size=batch_size,
@@ -117,6 +127,7 @@ def train(
 
 _DEFAULTS: dict[str, Any] = train.__kwdefaults__ or {}
 _FIELDS = [field.name for field in dataclasses.fields(Settings)]
+_BY_HAND = "learning_rate", "final_learning_rate", "n_replicas"  # these ask for the centred one
 # Stand-ins for what is left to choose, so that what was given is checked first.
 _UNCHOSEN: dict[str, Any] = dict.fromkeys(
     ["epochs", "batch_size", "learning_rate", "final_learning_rate", "penalty", "n_replicas"], 1
@@ -126,8 +137,16 @@ _UNCHOSEN: dict[str, Any] = dict.fromkeys(
 def complete_choices(**given: Any) -> dict[str, Any]:
     """Check these arguments of `train`, and add the others. None marks one left to the data."""
     chosen: dict[str, Any] = {name: _DEFAULTS.get(name) for name in _FIELDS} | given
+    if chosen["gradient"] is None:
+        by_hand = any(chosen[name] is not None for name in _BY_HAND) or chosen["method"] == "cd"
+        chosen["gradient"] = "centred" if by_hand else "natural"
+    natural = chosen["gradient"] == "natural"
+    if chosen["gibbs_steps"] is None:
+        chosen["gibbs_steps"] = _NATURAL_GIBBS_STEPS if natural else 1
+    if natural and chosen["n_replicas"] is None:
+        chosen["n_replicas"] = 1
     Settings(**chosen | {name: value for name, value in _UNCHOSEN.items() if chosen[name] is None})
-    if (rate := chosen["learning_rate"]) is not None:
+    if (rate := chosen["learning_rate"]) is not None and not natural:
         following = {"final_learning_rate": rate / 10, "penalty": 0.0, "n_replicas": 1}
         chosen |= {name: value for name, value in following.items() if chosen[name] is None}
     return chosen
@@ -138,25 +157,34 @@ def settings_for(rows: Bits, **given: Any) -> Settings:
     chosen, n_rows = complete_choices(**given), len(rows)
     if chosen["batch_size"] is None:
         epochs = chosen["epochs"] if chosen["learning_rate"] is None else None
-        chosen["batch_size"] = default_batch_size(n_rows, epochs)
+        chosen["batch_size"] = default_batch_size(n_rows, epochs, chosen["gradient"])
     batch_size = chosen["batch_size"] = min(chosen["batch_size"], n_rows)
     if chosen["method"] == "cd":
         chosen["n_chains"] = batch_size
     if chosen["epochs"] is None:
-        chosen["epochs"] = default_epochs(n_rows, batch_size)
-    if chosen["learning_rate"] is None:
-        schedule = default_schedule(rows, chosen)
+        chosen["epochs"] = default_epochs(rows.shape, chosen)
+    if (natural := chosen["gradient"] == "natural") or chosen["learning_rate"] is None:
+        schedule = (natural_schedule if natural else default_schedule)(rows, chosen)
         chosen |= {name: value for name, value in schedule.items() if chosen[name] is None}
     return Settings(**chosen)
 
 
 def choose_settings(
-    rows: Bits, n_hidden: int = N_HIDDEN, n_snapshots: int = 0, **given: Any
+    rows: Bits,
+    n_hidden: int = N_HIDDEN,
+    n_snapshots: int = 0,
+    checkpoint: PathLike | None = None,
+    **given: Any,
 ) -> Settings:
     """Return `settings_for` these rows, if the training fits in this computer's memory."""
+    if given.get("gradient") is None and saved_gradient(checkpoint) == "centred":
+        given["gradient"] = "centred"  # once the default, so the same call must go on with it
     settings, (n_rows, n_visible) = settings_for(rows, n_hidden=n_hidden, **given), rows.shape
     # Measuring the weights takes double-precision copies of them, and some hundreds of states.
     n_states = int(settings.n_chains) * int(settings.n_replicas) + settings.batch_size + 200
     other_bytes = (28.0 + 8 * n_snapshots) * n_visible * n_hidden + 32 * n_rows
+    if settings.gradient == "natural":
+        other_bytes += 40.0 * n_hidden * (n_hidden + n_visible)
+        n_states += 3000  # to judge the frequencies
     check_chains("Training", n_visible, n_hidden, n_states, other_bytes)
     return settings

@@ -1,0 +1,141 @@
+"""Default training, which learns how often states occur as well as what they look like.
+
+Gibbs chains seldom change cluster, so by themselves they cannot tell the gradient which clusters
+are too heavy. Here they also jump, and a few are renewed by annealing; the last weights are
+averaged; and fresh samples set a final tilt of the fields. The jumps are exact, and the rest are
+heuristics.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._util.arrays import Array
+from .._util.blas import one_blas_thread
+from .._util.progress import Pacer, progress_bar
+from ..backends import Backend
+from ..layers import kind_of
+from ..model import RBM
+from ..sampling.jumps import Jump
+from ..sampling.mixture import Mixture
+from ..sampling.particles import anneal
+from ..table import LabelledData
+from .frequencies import GUIDES, Target, fresh_states, pick
+from .learner import Learner, named_parameters
+from .natural import NaturalStep, Principal
+from .settings import Settings
+
+_MEASURE_EVERY = 20  # updates between inversions of the hidden covariance
+_JUMP_WAITS = 4, 64  # updates between jumps while some are accepted, and once none are
+_RENEWALS, _LEAST_RENEWAL_WAIT = 40, 400  # in a run, and updates between them
+_RENEWED, _RENEWAL_BETAS, _RENEWAL_RUNS = 0.08, 100, 64  # a share of the chains, and the annealing
+_AVERAGED = 0.2  # share of the run
+_TILT_GAINS = 1, 0.75, 0.5, 0.4  # falling, so that the rounds' errors average out
+_TILT_EFFORT = 0.7  # of the Gibbs steps that the training took
+_LEAST_TILTED = 500  # updates; a shorter run is only judged
+_SAMPLE_ROWS, _SAMPLE_VALUES = 10_000, 1 << 23  # at most, to describe the data
+_JUMPS, _RENEWAL, _ENDING = 2, 3, 4  # streams of the host's generator, after the learner's
+
+
+class BalancedLearner(Learner):
+    """One machine that follows the natural gradient."""
+
+    @one_blas_thread()
+    def __init__(
+        self, backend: Backend, data: LabelledData, means: Array, settings: Sequence[Settings]
+    ) -> None:
+        if len(settings) > 1:
+            raise ValueError("Machines with gradient='natural' cannot train side by side.")
+        super().__init__(backend, data, means, settings)
+        self.replay = False
+        self._table, self._penalty = data.unweighted(), settings[0].penalty_gradient()
+        count = min(len(self._table), _SAMPLE_ROWS, max(200, _SAMPLE_VALUES // len(means)))
+        sample = np.random.default_rng(0).choice(self._table, count, replace=False)
+        principal, gain = Principal.of(sample), kind_of(settings[0].hidden).rate_gain
+        self._step = NaturalStep(backend, self.machine, means, principal, gain)
+        self._target = Target(sample, means, principal)
+        # Samplers look for the modes from these. They take at most twice the weights' room.
+        centres = self._target.clusters.means[: 2 * settings[0].n_hidden]
+        self.known["data_clusters"] = centres.astype(np.float32)
+        weights, visible, hidden = self.machine
+        self._parameters = named_parameters(weights, visible.bias, hidden)
+        self._mean = {name: backend.zeros(p.shape) for name, p in self._parameters.items()}
+        self._time, self._jump_wait = 0, _JUMP_WAITS[0]
+
+    def advance(self, pacer: Pacer) -> None:
+        with one_blas_thread():
+            super().advance(pacer)
+
+    def update(self) -> None:
+        settings, t = self.settings[0], self._time
+        if t % max(self.n_updates // _RENEWALS, _LEAST_RENEWAL_WAIT) == 0 < t:
+            self._renew()
+        if t % self._jump_wait == 0:
+            self._jump()
+        self._load_batch()
+        self._run_chains()
+        rates = float(settings.rates(t / max(self.n_updates - 1, 1))), settings.learning_rate
+        measure = t % _MEASURE_EVERY == 0
+        self._step.take(self._batch, self.chains.states, self._penalty, rates, measure)
+        if (count := t + 1 - int((1 - _AVERAGED) * self.n_updates)) > 0:
+            for name, mean in self._mean.items():
+                mean[...] += (self._parameters[name] - mean) / count
+        self._time += 1
+        self.schedule.clock[...] = self._time
+
+    def _at_rest(self, stream: int) -> tuple[RBM, np.random.Generator]:
+        """Return the machine as it stands, and random numbers that a resumed run gets too."""
+        self._n_checked = -1  # n_done lags within a piece, and the weights must be checked now
+        random = np.random.default_rng([self.settings[0].seed, stream, self._time])
+        return self.model(0, self.known), random
+
+    def _jump(self) -> None:
+        """Offer each chain a state near a random row. Large machines refuse, so ask them less."""
+        rbm, random = self._at_rest(_JUMPS)
+        jump = Jump(self.chains, Mixture.around(rbm, pick(self._table, GUIDES, random)), random)
+        self.chains.moves = ()  # once, and not after every step
+        jump.offer(self.chains)
+        least, most = _JUMP_WAITS
+        self._jump_wait = least if jump.acceptance else min(2 * self._jump_wait, most)
+
+    def _renew(self) -> None:
+        """Move a few chains to annealed states, so that a heavy mode with no chain gets one."""
+        (rbm, random), states = self._at_rest(_RENEWAL), self.chains.states
+        n_chains = self.settings[0].n_chains
+        chosen = random.permutation(n_chains)[: max(round(_RENEWED * n_chains), 1)]
+        guides = pick(self._table, GUIDES, random)
+        runs = anneal(self.backend, rbm, _RENEWAL_BETAS, _RENEWAL_RUNS, random, guides)
+        visible = self.backend.to_host(states.visible)
+        visible[0, chosen] = runs.resample(len(chosen), random)
+        states.visible[...] = self.backend.share(visible)
+        self.backend.hidden_inputs(self.machine, *states)
+
+    @one_blas_thread()
+    def finish(self, progress: bool) -> None:
+        """Settle on the mean of the last weights, tilt the fields, and judge the result."""
+        for name, mean in self._mean.items():
+            self._parameters[name][...] = mean
+        settings, (rbm, random) = self.settings[0], self._at_rest(_ENDING)
+        gains = _TILT_GAINS if self.n_updates >= _LEAST_TILTED else ()
+        n_rounds, n_steps = len(gains) + 1, self.n_updates * settings.gibbs_steps
+        effort = _TILT_EFFORT * n_steps * settings.n_chains / n_rounds
+        with progress_bar(progress, n_rounds, "Balancing", unit=" rounds") as bar:
+            for gain in (*gains, 0):  # the last sample only judges
+                states = fresh_states(self.backend, rbm, self._table, effort, random)
+                rbm = rbm.replace(fields=rbm.fields + gain * self._target.tilt(rbm, states))
+                bar.update()
+        self.machine.visible.bias[...] = self.backend.to_device(rbm.fields)
+        self.faults = self._target.faults(rbm, states)
+
+    def _buffers(self) -> dict[str, Array]:
+        means = {f"mean {name}": mean for name, mean in self._mean.items()}
+        return super()._buffers() | self._step.buffers() | means
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"jump_wait": self._jump_wait, "faults": self.faults}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        self._time, self._jump_wait = self.n_done, state["jump_wait"]
+        self.faults = state["faults"]
