@@ -8,13 +8,13 @@ import numpy as np
 from scipy.special import softmax
 
 from .._util.arrays import Array, Bits
+from .._util.seeds import as_seed
 from ..backends import Backend
 from ..model import RBM
 from ..sampling.base import Base
 from ..sampling.jumps import Jump
 from ..sampling.mixing import effective_size
 from ..sampling.mixture import Mixture
-from ..sampling.modes import new_seed
 from ..sampling.particles import anneal
 from .natural import Principal
 
@@ -50,7 +50,7 @@ def fresh_states(
     effective = effective_size(runs.log_weights)
     count = round(_STATES * min(effective / _TRUSTED, 1))
     start = np.vstack([runs.resample(count, random), pick(rows, _STATES - count, random)])
-    chains = Base.of(rbm).chains(backend, rbm, np.ones((1, 1)), start, new_seed(random))
+    chains = Base.of(rbm).chains(backend, rbm, np.ones((1, 1)), start, as_seed(random))
     run = backend.repeater(chains.step, chains.replay)
     jump = Jump(chains, Mixture.around(rbm, pick(rows, GUIDES, random)), random)
     chains.moves, looks = (), []
