@@ -1,6 +1,7 @@
 """The partition function, by annealed importance sampling (supplement I.C)."""
 
 import numpy as np
+from scipy.special import logsumexp
 
 from .._util.arrays import Array, Bits
 from .._util.progress import Bar, Pacer, progress_bar
@@ -43,8 +44,8 @@ def from_base(
     sign: int,
     seeds: list[int],
     progress: bool,
-) -> tuple[Array, Array]:
-    """Anneal from independent units, or back to them. Return the log weights and the betas."""
+) -> tuple[float, Array, Array]:
+    """Anneal from independent units, or back if ``sign`` is −1. Return log Z, log W and the β."""
     base, n_pilot = Base.of(rbm), SEGMENTS * max(n_betas // (10 * SEGMENTS), 1)
     with progress_bar(progress, n_pilot + n_betas - 1, "Annealing", unit=" steps") as bar:
         betas, early = np.linspace(0, 1, n_pilot + 1), base.draw(_PILOT_RUNS, seeds[0])
@@ -52,4 +53,6 @@ def from_base(
         gains = np.diff(anneal(pilot, betas, SEGMENTS, bar), axis=0, prepend=0)
         betas = spread_by_variance(gains.std(axis=1), n_betas)[::sign]
         chains = base.chains(backend, rbm, betas[1:, None], first, seeds[1])
-        return anneal(chains, betas, 1, bar)[0], betas
+        (log_weights,) = anneal(chains, betas, 1, bar)
+    log_mean = float(logsumexp(log_weights) - np.log(len(first)))
+    return base.log_partition() + sign * log_mean, log_weights, betas

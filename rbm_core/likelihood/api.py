@@ -101,24 +101,25 @@ def log_partition(
     n_runs = usual if n_runs is None else n_runs
     check_counts(2, n_betas=n_betas, n_runs=n_runs)
     check_counts(0, seed=seed)
-    backend, base = get_backend(device), Base.of(rbm)
+    backend = get_backend(device)
     if modes and sign > 0:
         random = np.random.default_rng(seed)
         runs = particles.anneal(backend, rbm, n_betas, n_runs, random, data, progress)
-        log_z_base, log_weights, betas = 0.0, runs.log_weights, runs.betas
+        log_weights, betas = runs.log_weights, runs.betas
+        value = float(logsumexp(log_weights) - np.log(n_runs))
     else:
         pilot_seed, start_seed, run_seed = np.random.SeedSequence(seed).generate_state(3).tolist()
         if sign > 0:
-            first = base.draw(n_runs, start_seed)
+            first = Base.of(rbm).draw(n_runs, start_seed)
         else:
             options = {"data": data, "device": device, "progress": progress}
             first = _near_equilibrium(rbm, start, modes, n_runs, n_betas, start_seed, options)
-        log_z_base, seeds = base.log_partition(), [pilot_seed, run_seed]
-        log_weights, betas = from_base(backend, rbm, first, n_betas, sign, seeds, progress)
+        seeds = [pilot_seed, run_seed]
+        value, log_weights, betas = from_base(backend, rbm, first, n_betas, sign, seeds, progress)
 
     effective = effective_size(log_weights)
     estimate = LogPartition(
-        log_z_base + sign * float(logsumexp(log_weights) - np.log(n_runs)),
+        value,
         float(np.sqrt(max(n_runs / effective - 1, 0) / (n_runs - 1))),
         effective,
         direction,

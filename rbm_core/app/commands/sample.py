@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Sample, write the samples, and say whether the chains mixed."""
+    files.check_data_options(args)
     rules = {"replace": args.force, "suffixes": (".npy", ".csv")}
     files.check_output(args.output, [args.model, args.data], **rules)
 
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     from rbm_core._util.storage import replacing
 
     rbm = rc.load(args.model)
-    data = args.data and files.read_data(args, args.data)
+    data = args.data and files.read_data(args, rbm)
     chains = args.count, args.steps, args.replicas, args.seed
     samples = rc.sample(
         rbm, *chains, data=data, warn=False, device=args.device, progress=not args.quiet
