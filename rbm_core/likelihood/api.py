@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import logsumexp
 
 from .._util.arrays import Array, Bits
 from .._util.checks import check_counts
@@ -16,7 +17,7 @@ from ..sampling import MixingWarning, particles, sample
 from ..sampling.base import Base
 from ..sampling.mixing import effective_size, enough_runs
 from ..table import Data
-from .annealing import from_base, log_mean
+from .annealing import from_base
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,24 +107,25 @@ def log_partition(
     check_counts(2, n_betas=n_betas, n_runs=n_runs)
     other_bytes = rbm.n_visible * 12.0 * rbm.n_hidden + 32.0 * n_betas
     check_chains("Annealing", rbm.n_visible, rbm.n_hidden, n_runs, other_bytes)
-    backend, base, seed = get_backend(device), Base.of(rbm), as_seed(seed)
+    backend, seed = get_backend(device), as_seed(seed)
     if modes and sign > 0:
         random = np.random.default_rng(seed)
         runs = particles.anneal(backend, rbm, n_betas, n_runs, random, data, progress)
-        log_z_base, log_weights, betas = 0.0, runs.log_weights, runs.betas
+        log_weights, betas = runs.log_weights, runs.betas
+        value = float(logsumexp(log_weights) - np.log(n_runs))
     else:
         pilot_seed, start_seed, run_seed = np.random.SeedSequence(seed).generate_state(3).tolist()
         if sign > 0:
-            first = base.draw(n_runs, start_seed)
+            first = Base.of(rbm).draw(n_runs, start_seed)
         else:
             options = {"data": data, "device": device, "progress": progress}
             first = _near_equilibrium(rbm, start, modes, n_runs, n_betas, start_seed, options)
-        log_z_base, seeds = base.log_partition(), [pilot_seed, run_seed]
-        log_weights, betas = from_base(backend, rbm, first, n_betas, sign, seeds, progress)
+        seeds = [pilot_seed, run_seed]
+        value, log_weights, betas = from_base(backend, rbm, first, n_betas, sign, seeds, progress)
 
     effective = effective_size(log_weights)
     estimate = LogPartition(
-        log_z_base + sign * log_mean(log_weights),
+        value,
         float(np.sqrt(max(n_runs / effective - 1, 0) / (n_runs - 1))),
         effective,
         direction,
