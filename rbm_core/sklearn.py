@@ -108,6 +108,7 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _keep(self, stream: Stream, X: Array) -> Self:
         names = getattr(self, "feature_names_in_", None)
         known = {"threshold": self._threshold(X), "columns": None if names is None else list(names)}
+        assert stream.model is not None
         self.rbm_ = stream.model.replace(metadata={**stream.model.metadata, **known})
         self.components_ = self.rbm_.weights.T
         self._stream, self._n_features_out = stream, self.rbm_.n_hidden
@@ -117,11 +118,14 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         """Train a new machine."""
         X = self._validate(X, reset=True)
         rows = self._bits(X)
-        model = train(rows, progress=self.progress, **self._options()).model
-        return self._keep(Stream.after(model, rows), X)
+        run = train(rows, progress=self.progress, **self._options())
+        return self._keep(Stream.after(run, rows), X)
 
     def partial_fit(self, X: Data, y: object = None) -> Self:
-        """Make one more pass, over these rows, keeping the machine and its Markov chains."""
+        """Make one more pass, over these rows, keeping the machine and its Markov chains.
+
+        Unlike `fit`, this does not end by correcting and checking the machine's frequencies.
+        """
         stream = getattr(self, "_stream", None)
         X = self._validate(X, reset=stream is None)
         return self._keep(learn_more(stream, self._bits(X), **self._options()), X)

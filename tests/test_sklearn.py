@@ -55,6 +55,16 @@ def test_partial_fit_goes_on_learning_even_through_a_pickle():
     assert losses[-1] < 1 / 3
 
 
+@pytest.mark.parametrize("hidden", ["relu", "bernoulli"])
+@pytest.mark.parametrize("n_lots", [1, 5])
+def test_thirty_passes_of_partial_fit_come_close_to_fit(hidden, n_lots):
+    learner, train, test = RBMTransformer(12, hidden=hidden), ROWS[:400], ROWS[400:]
+    for lot in np.split(train, n_lots) * 30:
+        learner.partial_fit(lot)
+    whole = RBMTransformer(12, hidden=hidden, epochs=30).fit(train)
+    assert relative_loss(learner.rbm_, test).value < 1.5 * relative_loss(whole.rbm_, test).value
+
+
 def test_partial_fit_keeps_what_fit_learnt():
     learner = RBMTransformer(12, epochs=30).fit(ROWS)
     before = learner.score(ROWS)

@@ -49,45 +49,56 @@ class BalancedLearner(Learner):
             raise ValueError("Machines with gradient='natural' cannot train side by side.")
         super().__init__(backend, data, means, settings)
         self.replay = False
-        self._table, self._penalty = data.unweighted(), settings[0].penalty_gradient()
-        count = min(len(self._table), _SAMPLE_ROWS, max(200, _SAMPLE_VALUES // len(means)))
-        sample = np.random.default_rng(0).choice(self._table, count, replace=False)
-        principal, gain = Principal.of(sample), kind_of(settings[0].hidden).rate_gain
-        self._step = NaturalStep(backend, self.machine, means, principal, gain)
-        self._target = Target(sample, means, principal)
-        # Samplers look for the modes from these. They take at most twice the weights' room.
-        centres = self._target.clusters.means[: 2 * settings[0].n_hidden]
-        self.known["data_clusters"] = centres.astype(np.float32)
+        self._penalty, gain = settings[0].penalty_gradient(), kind_of(settings[0].hidden).rate_gain
+        self._step = NaturalStep(backend, self.machine, means, self._describe(means), gain)
         weights, visible, hidden = self.machine
         self._parameters = named_parameters(weights, visible.bias, hidden)
         self._mean = {name: backend.zeros(p.shape) for name, p in self._parameters.items()}
-        self._time, self._jump_wait = 0, _JUMP_WAITS[0]
+        self.time, self._jump_wait = 0, _JUMP_WAITS[0]
+
+    def _describe(self, means: Array) -> Principal:
+        """Find the data's clusters, and return its principal directions."""
+        self._table = self.data.unweighted()
+        count = min(len(self._table), _SAMPLE_ROWS, max(200, _SAMPLE_VALUES // len(means)))
+        sample = np.random.default_rng(0).choice(self._table, count, replace=False)
+        self._target = Target(sample, means, principal := Principal.of(sample))
+        # Samplers look for the modes from these. They take at most twice the weights' room.
+        centres = self._target.clusters.means[: 2 * self.settings[0].n_hidden]
+        self.known["data_clusters"] = centres.astype(np.float32)
+        return principal
+
+    def _pace(self) -> tuple[float, float]:
+        """Return this update's rate, and how many updates the mean of the weights then spans."""
+        rate = self.settings[0].rates(self.time / max(self.n_updates - 1, 1))
+        return float(rate), self.time + 1 - int((1 - _AVERAGED) * self.n_updates)
 
     def advance(self, pacer: Pacer) -> None:
         with one_blas_thread():
             super().advance(pacer)
 
     def update(self) -> None:
-        settings, t = self.settings[0], self._time
+        settings, t = self.settings[0], self.time
         if t % max(self.n_updates // _RENEWALS, _LEAST_RENEWAL_WAIT) == 0 < t:
             self._renew()
         if t % self._jump_wait == 0:
             self._jump()
         self._load_batch()
         self._run_chains()
-        rates = float(settings.rates(t / max(self.n_updates - 1, 1))), settings.learning_rate
-        measure = t % _MEASURE_EVERY == 0
+        rate, count = self._pace()
+        measure = t % _MEASURE_EVERY == 0 or not self._step.damping[0]
+        rates = rate, settings.learning_rate
         self._step.take(self._batch, self.chains.states, self._penalty, rates, measure)
-        if (count := t + 1 - int((1 - _AVERAGED) * self.n_updates)) > 0:
+        if count > 0:
             for name, mean in self._mean.items():
                 mean[...] += (self._parameters[name] - mean) / count
-        self._time += 1
-        self.schedule.clock[...] = self._time
+        self.time += 1
+        clock = self.schedule.clock
+        clock += 1
 
     def _at_rest(self, stream: int) -> tuple[RBM, np.random.Generator]:
         """Return the machine as it stands, and random numbers that a resumed run gets too."""
         self._n_checked = -1  # n_done lags within a piece, and the weights must be checked now
-        random = np.random.default_rng([self.settings[0].seed, stream, self._time])
+        random = np.random.default_rng([self.settings[0].seed, stream, self.time])
         return self.model(0, self.known), random
 
     def _jump(self) -> None:
@@ -111,11 +122,15 @@ class BalancedLearner(Learner):
         states.visible[...] = self.backend.share(visible)
         self.backend.hidden_inputs(self.machine, *states)
 
+    def settle(self) -> None:
+        """Move to the mean of the last weights."""
+        for name, mean in self._mean.items():
+            self._parameters[name][...] = mean
+
     @one_blas_thread()
     def finish(self, progress: bool) -> None:
         """Settle on the mean of the last weights, tilt the fields, and judge the result."""
-        for name, mean in self._mean.items():
-            self._parameters[name][...] = mean
+        self.settle()
         settings, (rbm, random) = self.settings[0], self._at_rest(_ENDING)
         gains = _TILT_GAINS if self.n_updates >= _LEAST_TILTED else ()
         n_rounds, n_steps = len(gains) + 1, self.n_updates * settings.gibbs_steps
@@ -137,5 +152,5 @@ class BalancedLearner(Learner):
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
-        self._time, self._jump_wait = self.n_done, state["jump_wait"]
+        self.time, self._jump_wait = self.n_done, state["jump_wait"]
         self.faults = state["faults"]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._util.arrays import Bits
+from .._util.arrays import Array, Bits
 from ..layers import kind_of
 from ..table import column_means
 
@@ -76,18 +76,19 @@ def _rounded(value: float) -> float:
     return float(f"{value:.2g}")
 
 
-def natural_schedule(rows: Bits, options: dict[str, Any]) -> dict[str, Any]:
-    """Return the learning rates and the penalty for the natural gradient.
+def natural_penalty(means: Array, n_rows: float, hidden: str) -> float:
+    """Return a fixed prior on the weights of standardised units, which the rows outweigh."""
+    prior = (means * (1 - means)).mean() * min(_PRIOR / n_rows, _MOST_PENALTY)
+    return _rounded(prior / kind_of(hidden).rate_gain)
 
-    Its step has no units, so one rate serves all data. The penalty is a fixed prior on the weights
-    of standardised units, which the rows outweigh in proportion to their number.
-    """
-    gain, means = kind_of(options["hidden"]).rate_gain, column_means(rows)
-    penalty = (means * (1 - means)).mean() * min(_PRIOR / len(rows), _MOST_PENALTY) / gain
-    penalty *= options["penalty_exponent"] == 2
+
+def natural_schedule(rows: Bits, options: dict[str, Any]) -> dict[str, Any]:
+    """Return the natural gradient's rates and penalty. Its step has no units: one rate serves."""
+    gain = kind_of(options["hidden"]).rate_gain
+    penalty = natural_penalty(column_means(rows), len(rows), options["hidden"])
     rate = options["learning_rate"] or _rounded(gain * _NATURAL_RATE)
     rates = {"learning_rate": rate, "final_learning_rate": _rounded(rate / _NATURAL_FALL)}
-    return rates | {"penalty": _rounded(penalty)}
+    return rates | {"penalty": penalty * (options["penalty_exponent"] == 2)}
 
 
 def default_schedule(rows: Bits, options: dict[str, Any]) -> dict[str, Any]:
