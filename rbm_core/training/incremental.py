@@ -101,8 +101,9 @@ def _settings(past: Stream, n_rows: int, means: Array, n_seen: int, **given: Any
     batch_size = min(given.get("batch_size") or usual, n_rows)
     # A new seed gives each pass random numbers of its own.
     seed = int(np.random.SeedSequence([settings.seed, past.n_updates]).generate_state(1)[0])
-    changes = {"batch_size": batch_size, "decay_start": 1, "penalty": penalty, "seed": seed}
-    return Settings(**vars(settings) | changes)
+    return dataclasses.replace(
+        settings, batch_size=batch_size, decay_start=1, penalty=penalty, seed=seed
+    )
 
 
 def learn_more(past: Stream | None, rows: Bits, device: str = "cpu", **given: Any) -> Stream:
