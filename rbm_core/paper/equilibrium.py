@@ -212,14 +212,12 @@ def ladder_means(model: RBM, samples: Samples, n_chains: int) -> NDArray[Any]:
 
 def nearest(states: Bits, digits: Bits) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
     """Return the row of each state's nearest digit, and by how many pixels they differ."""
-    packed = np.packbits(digits, axis=1).view(np.uint16)
-    distances = np.array(
-        [
-            np.bitwise_count(packed ^ row).sum(axis=1)
-            for row in np.packbits(states, axis=1).view(np.uint16)
-        ]
-    )
-    return distances.argmin(axis=1), distances.min(axis=1).astype(np.int64)
+    points, found = digits.astype(np.float32), []
+    half_norms = points.sum(axis=1) / 2
+    for block in np.array_split(states, len(states) * len(digits) // (1 << 24) + 1):
+        found.append((block.astype(np.float32) @ points.T - half_norms).argmax(axis=1))
+    rows = np.concatenate(found)
+    return rows, (states != digits[rows]).sum(axis=1)
 
 
 def film(lab: Lab, name: str) -> NDArray[Any]:

@@ -33,6 +33,8 @@ class Lab:
     runs_dir
         With "paper", compute the runs in this folder instead of loading the package's. Runs that
         the folder already holds are kept, and unfinished trainings resume.
+    device
+        Where the MNIST machines are trained and run for long.
     """
 
     def __init__(
@@ -40,10 +42,11 @@ class Lab:
         profile: str = "paper",
         runs_dir: storage.PathLike | None = None,
         command: str | None = None,
+        device: str = "cpu",
     ) -> None:
         if profile not in ("paper", "quick"):
             raise ValueError(f"profile must be 'paper' or 'quick', not {profile!r}.")
-        self.profile = profile
+        self.profile, self.device = profile, device
         self.runs_dir = None if runs_dir is None or profile == "quick" else Path(runs_dir)
         flag = "--profile quick" if profile == "quick" else "--retrain"
         self.command = command or f"rbm-core book {flag}"

@@ -99,6 +99,7 @@ def full_run(lab: Lab, name: str) -> TrainingRun:
         **settings,
         snapshots=[epoch for epoch in _SNAPSHOTS if epoch <= settings["epochs"]],
         checkpoint=lab.checkpoint(f"training-{name}"),
+        device=lab.device,
     )
 
 
