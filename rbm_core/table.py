@@ -66,8 +66,9 @@ class LabelledData:
         order = random.permutation(len(self.values))
         if self.weights is None:
             return order
-        marks = (order + random.random()) / len(order) * self.weights.sum()
-        return np.searchsorted(np.cumsum(self.weights)[:-1], marks, side="right")
+        # Even marks along the shuffled rows: along the given ones they could beat with a pattern.
+        marks = (random.permutation(order) + random.random()) / len(order) * self.weights.sum()
+        return order[np.searchsorted(np.cumsum(self.weights[order])[:-1], marks, side="right")]
 
     def unweighted(self) -> Bits:
         """Return rows that count alike, and that stand for the weighted ones."""

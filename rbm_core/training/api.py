@@ -184,7 +184,7 @@ def choose_settings(
     n_states = int(settings.n_chains) * int(settings.n_replicas) + settings.batch_size + 200
     other_bytes = (28.0 + 8 * n_snapshots) * n_visible * n_hidden + 32 * n_rows
     if settings.gradient == "natural":
-        other_bytes += 40.0 * n_hidden * (n_hidden + n_visible)
+        other_bytes += 44.0 * n_hidden * (n_hidden + n_visible)
         n_states += 3000  # to judge the frequencies
     check_chains("Training", n_visible, n_hidden, n_states, other_bytes)
     return settings

@@ -23,6 +23,7 @@ from ..sampling.particles import anneal
 from ..table import LabelledData
 from .frequencies import GUIDES, Target, fresh_states, pick
 from .learner import Learner, named_parameters
+from .monitor import Probe
 from .natural import NaturalStep, Principal
 from .settings import Settings
 
@@ -30,12 +31,19 @@ _MEASURE_EVERY = 20  # updates between inversions of the hidden covariance
 _JUMP_WAITS = 4, 64  # updates between jumps while some are accepted, and once none are
 _RENEWALS, _LEAST_RENEWAL_WAIT = 40, 400  # in a run, and updates between them
 _RENEWED, _RENEWAL_BETAS, _RENEWAL_RUNS = 0.08, 100, 64  # a share of the chains, and the annealing
+_SLIP, _LEAST_SLIP = 0.15, 0.02  # of the best loss, and of that of independent units
 _AVERAGED = 0.2  # share of the run
 _TILT_GAINS = 1, 0.75, 0.5, 0.4  # falling, so that the rounds' errors average out
 _TILT_EFFORT = 0.7  # of the Gibbs steps that the training took
 _LEAST_TILTED = 500  # updates; a shorter run is only judged
 _SAMPLE_ROWS, _SAMPLE_VALUES = 10_000, 1 << 23  # at most, to describe the data
+_KEPT = "_jump_wait", "_best_loss", "_caution", "faults"  # in a checkpoint
 _JUMPS, _RENEWAL, _ENDING = 2, 3, 4  # streams of the host's generator, after the learner's
+
+
+def _copy(source: Mapping[str, Array], target: Mapping[str, Array]) -> None:
+    for name, values in source.items():
+        target[name][...] = values
 
 
 class BalancedLearner(Learner):
@@ -54,7 +62,8 @@ class BalancedLearner(Learner):
         weights, visible, hidden = self.machine
         self._parameters = named_parameters(weights, visible.bias, hidden)
         self._mean = {name: backend.zeros(p.shape) for name, p in self._parameters.items()}
-        self.time, self._jump_wait = 0, _JUMP_WAITS[0]
+        self._best = {name: backend.zeros(p.shape) for name, p in self._parameters.items()}
+        self.time, self._jump_wait, self._best_loss, self._caution = 0, _JUMP_WAITS[0], 1e9, 1.0
 
     def _describe(self, means: Array) -> Principal:
         """Find the data's clusters, and return its principal directions."""
@@ -79,6 +88,7 @@ class BalancedLearner(Learner):
     def update(self) -> None:
         settings, t = self.settings[0], self.time
         if t % max(self.n_updates // _RENEWALS, _LEAST_RENEWAL_WAIT) == 0 < t:
+            self._check_progress()
             self._renew()
         if t % self._jump_wait == 0:
             self._jump()
@@ -86,7 +96,7 @@ class BalancedLearner(Learner):
         self._run_chains()
         rate, count = self._pace()
         measure = t % _MEASURE_EVERY == 0 or not self._step.damping[0]
-        rates = rate, settings.learning_rate
+        rates = self._caution * rate, settings.learning_rate
         self._step.take(self._batch, self.chains.states, self._penalty, rates, measure)
         if count > 0:
             for name, mean in self._mean.items():
@@ -110,6 +120,20 @@ class BalancedLearner(Learner):
         least, most = _JUMP_WAITS
         self._jump_wait = least if jump.acceptance else min(2 * self._jump_wait, most)
 
+    def _check_progress(self) -> None:
+        """If the machine has clearly got worse, go back to its best and halve the rate.
+
+        In too cold a machine the chains move only when a step pushes them out. The weights then
+        grow without end, and no later fall of the rate repairs them.
+        """
+        probe = Probe(self, self._table)
+        if (loss := -probe.score(self.machine)) < self._best_loss:
+            self._best_loss = loss
+            _copy(self._parameters, self._best)
+        elif loss > (1 + _SLIP) * self._best_loss - _LEAST_SLIP * probe.independent:
+            self._caution /= 2
+            _copy(self._best, self._parameters)
+
     def _renew(self) -> None:
         """Move a few chains to annealed states, so that a heavy mode with no chain gets one."""
         (rbm, random), states = self._at_rest(_RENEWAL), self.chains.states
@@ -124,8 +148,7 @@ class BalancedLearner(Learner):
 
     def settle(self) -> None:
         """Move to the mean of the last weights."""
-        for name, mean in self._mean.items():
-            self._parameters[name][...] = mean
+        _copy(self._mean, self._parameters)
 
     @one_blas_thread()
     def finish(self, progress: bool) -> None:
@@ -145,12 +168,12 @@ class BalancedLearner(Learner):
 
     def _buffers(self) -> dict[str, Array]:
         means = {f"mean {name}": mean for name, mean in self._mean.items()}
-        return super()._buffers() | self._step.buffers() | means
+        best = {f"best {name}": values for name, values in self._best.items()}
+        return super()._buffers() | self._step.buffers() | means | best
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"jump_wait": self._jump_wait, "faults": self.faults}
+        return super().state() | {name: getattr(self, name) for name in _KEPT}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
-        self.time, self._jump_wait = self.n_done, state["jump_wait"]
-        self.faults = state["faults"]
+        vars(self).update({name: state[name] for name in _KEPT}, time=self.n_done)

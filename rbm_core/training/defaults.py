@@ -83,10 +83,15 @@ def natural_penalty(means: Array, n_rows: float, hidden: str) -> float:
 
 
 def natural_schedule(rows: Bits, options: dict[str, Any]) -> dict[str, Any]:
-    """Return the natural gradient's rates and penalty. Its step has no units: one rate serves."""
+    """Return the natural gradient's rates and penalty.
+
+    Its step has no units, so one rate serves for all data. The step's noise grows with the width.
+    """
     gain = kind_of(options["hidden"]).rate_gain
     penalty = natural_penalty(column_means(rows), len(rows), options["hidden"])
-    rate = options["learning_rate"] or _rounded(gain * _NATURAL_RATE)
+    rate = options["learning_rate"] or _rounded(
+        gain * _NATURAL_RATE * min(100 / options["n_hidden"], 1)
+    )
     rates = {"learning_rate": rate, "final_learning_rate": _rounded(rate / _NATURAL_FALL)}
     return rates | {"penalty": penalty * (options["penalty_exponent"] == 2)}
 

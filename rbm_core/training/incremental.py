@@ -68,6 +68,9 @@ class _NaturalPass(BalancedLearner):
         super().restore(state)
         self.time = self._past.n_updates
 
+    def _check_progress(self) -> None:
+        """Do nothing: the rows change, so their losses cannot be compared."""
+
     def _pace(self) -> tuple[float, float]:
         rate = self.settings[0].learning_rate / (1 + self.time / _SLOWING) ** 0.5
         return rate, 1 + self.time / _FORGETTING
