@@ -31,13 +31,14 @@ _MEASURE_EVERY = 20  # updates between inversions of the hidden covariance
 _JUMP_WAITS = 4, 64  # updates between jumps while some are accepted, and once none are
 _RENEWALS, _LEAST_RENEWAL_WAIT = 40, 400  # in a run, and updates between them
 _RENEWED, _RENEWAL_BETAS, _RENEWAL_RUNS = 0.08, 100, 64  # a share of the chains, and the annealing
+_PATIENCE = 3  # checks with no gain, while the rate is constant
 _SLIP, _LEAST_SLIP = 0.15, 0.02  # of the best loss, and of that of independent units
 _AVERAGED = 0.2  # share of the run
 _TILT_GAINS = 1, 0.75, 0.5, 0.4  # falling, so that the rounds' errors average out
 _TILT_EFFORT = 0.7  # of the Gibbs steps that the training took
 _LEAST_TILTED = 500  # updates; a shorter run is only judged
 _SAMPLE_ROWS, _SAMPLE_VALUES = 10_000, 1 << 23  # at most, to describe the data
-_KEPT = "_jump_wait", "_best_loss", "_caution", "faults"  # in a checkpoint
+_KEPT = "_jump_wait", "_n_stalled", "_best_loss", "_caution", "faults"  # in a checkpoint
 _JUMPS, _RENEWAL, _ENDING = 2, 3, 4  # streams of the host's generator, after the learner's
 
 
@@ -63,7 +64,8 @@ class BalancedLearner(Learner):
         self._parameters = named_parameters(weights, visible.bias, hidden)
         self._mean = {name: backend.zeros(p.shape) for name, p in self._parameters.items()}
         self._best = {name: backend.zeros(p.shape) for name, p in self._parameters.items()}
-        self.time, self._jump_wait, self._best_loss, self._caution = 0, _JUMP_WAITS[0], 1e9, 1.0
+        self.time, self._jump_wait = 0, _JUMP_WAITS[0]
+        self._n_stalled, self._best_loss, self._caution = 0, 1e9, 1.0
 
     def _describe(self, means: Array) -> Principal:
         """Find the data's clusters, and return its principal directions."""
@@ -121,17 +123,19 @@ class BalancedLearner(Learner):
         self._jump_wait = least if jump.acceptance else min(2 * self._jump_wait, most)
 
     def _check_progress(self) -> None:
-        """If the machine has clearly got worse, go back to its best and halve the rate.
+        """Go back to the best machine and halve the rate, if learning has stalled or slipped.
 
         In too cold a machine the chains move only when a step pushes them out. The weights then
         grow without end, and no later fall of the rate repairs them.
         """
-        probe = Probe(self, self._table)
+        probe, self._n_stalled = Probe(self, self._table), self._n_stalled + 1
         if (loss := -probe.score(self.machine)) < self._best_loss:
-            self._best_loss = loss
+            self._best_loss, self._n_stalled = loss, 0
             _copy(self._parameters, self._best)
-        elif loss > (1 + _SLIP) * self._best_loss - _LEAST_SLIP * probe.independent:
-            self._caution /= 2
+        is_early = self.time < self.settings[0].decay_start * self.n_updates
+        slipped = loss > (1 + _SLIP) * self._best_loss - _LEAST_SLIP * probe.independent
+        if slipped or (is_early and self._n_stalled >= _PATIENCE):
+            self._caution, self._n_stalled = self._caution / 2, 0
             _copy(self._best, self._parameters)
 
     def _renew(self) -> None:
