@@ -16,7 +16,7 @@ from .equilibrium import nearest
 from .lab import Lab
 from .small_machines import all_states, exact_law
 
-MACHINES = (*mnist.SEEDS, "centred", "balanced")
+MACHINES = ("relu", "relu-seed1", "balanced")
 STARTS = ("digits", "annealing")
 _N_LOOKS, _N_SHOWN = 20, 36
 
@@ -56,18 +56,22 @@ def long_run(lab: Lab, name: str) -> dict[str, Any]:
     "labels", "ink", "L" and "S" are (starts, looks, chains); the first look is the start. A state's
     label is that of the nearest training digit. "shown" has the last states of a few chains.
     """
-    n_chains, n_steps = lab.size((1000, 100_000), (100, 400))
-    annealing = {"n_betas": lab.size(20_000, 200), "n_runs": lab.size(500, 50)}
+    n_chains, n_steps = lab.size((500, 40_000), (50, 200))
+    annealing: dict[str, Any] = {"n_betas": lab.size(20_000, 200), "n_runs": lab.size(250, 50)}
     quietly: dict[str, Any] = {"seed": 0, "warn": False, "device": lab.device}
 
     def compute() -> dict[str, Any]:
         rbm, (known, test) = mnist.training(lab, name).model, mnist.digits(lab)
         annealed = sample(rbm, n_chains, n_steps // 20, data=known, **quietly).visible
-        runs = []
+        timing: dict[str, Any] = {
+            "n_steps": n_steps,
+            "warm_up": 0,
+            "keep_every": n_steps // _N_LOOKS,
+        }
+        runs: list[Bits] = []
         for start in (test[:: len(test) // n_chains], annealed):
-            timing = {"n_steps": n_steps, "warm_up": 0, "keep_every": n_steps // _N_LOOKS}
-            runs.append([start, *sample(rbm, start=start, **timing | quietly).kept])
-        states = np.reshape(runs, (-1, rbm.n_visible))
+            runs += [start, *sample(rbm, start=start, **quietly | timing).kept]
+        states = np.vstack(runs)
         modes, log_z = rbm.hidden_mode(states), log_partition(rbm, **annealing | quietly)
         each = {
             "labels": datasets.mnist_labels()[0][nearest(states, known)[0]],

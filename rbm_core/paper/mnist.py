@@ -40,7 +40,8 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
     "balanced": {
         "n_hidden": 400,
         "hidden": "relu",
-        "epochs": 103,
+        "epochs": 52,
+        "batch_size": 100,
         "gradient": "natural",
         "seed": 0,
     },

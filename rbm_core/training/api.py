@@ -11,13 +11,18 @@ from ..encoding import Encoder, as_binary
 from ..layers import DEFAULT, Kind
 from ..table import Data
 from .checkpoint import saved_gradient
-from .defaults import default_batch_size, default_epochs, default_schedule, natural_schedule
+from .defaults import (
+    default_batch_size,
+    default_epochs,
+    default_schedule,
+    natural_gibbs_steps,
+    natural_schedule,
+)
 from .rule import Penalty
 from .run import TrainingRun, fit
 from .settings import Settings
 
 N_HIDDEN = 100
-_NATURAL_GIBBS_STEPS = 4  # which cost about as much as the rest of an update
 
 
 def train(
@@ -63,7 +68,7 @@ def train(
         Batches are smaller if ``epochs`` is low and the rate is left to choose.
     n_chains, gibbs_steps
         Markov chains that estimate the model's averages, and their steps between updates: by
-        default 4 with the natural gradient, and 1 otherwise.
+        default 4 to 8 with the natural gradient, and 1 otherwise.
     n_replicas
         Above 1, each chain is a ladder of that many temperatures, which adapts as the model learns.
         By default 1; or 4, if the gradient is not the natural one, the rate is left to choose and
@@ -79,7 +84,7 @@ def train(
         The rate is constant for the share ``decay_start`` of the run, then falls geometrically to
         the final one, by default a tenth of the first. A rate left to choose follows from the
         data's largest variances and the other settings, and falls to a hundredth. The natural
-        gradient's is the same for all data, and falls to a thousandth. The result's ``settings``
+        gradient's depends only on the hidden layer, and falls to a thousandth. The result's ``settings``
         has every choice.
     penalty, penalty_exponent
         λ and x in the cost (λ/x) Σ_μ (Σ_i \\|w_iμ\\|)^x of supplement Eq. 2. By default λ
@@ -131,7 +136,7 @@ _BY_HAND = "learning_rate", "final_learning_rate", "n_replicas"  # these ask for
 # Stand-ins for what is left to choose, so that what was given is checked first.
 _UNCHOSEN: dict[str, Any] = dict.fromkeys(
     ["epochs", "batch_size", "learning_rate", "final_learning_rate", "penalty", "n_replicas"], 1
-)
+) | {"gibbs_steps": 1}
 
 
 def complete_choices(**given: Any) -> dict[str, Any]:
@@ -141,11 +146,11 @@ def complete_choices(**given: Any) -> dict[str, Any]:
         by_hand = any(chosen[name] is not None for name in _BY_HAND) or chosen["method"] == "cd"
         chosen["gradient"] = "centred" if by_hand else "natural"
     natural = chosen["gradient"] == "natural"
-    if chosen["gibbs_steps"] is None:
-        chosen["gibbs_steps"] = _NATURAL_GIBBS_STEPS if natural else 1
     if natural and chosen["n_replicas"] is None:
         chosen["n_replicas"] = 1
     Settings(**chosen | {name: value for name, value in _UNCHOSEN.items() if chosen[name] is None})
+    if chosen["gibbs_steps"] is None:
+        chosen["gibbs_steps"] = natural_gibbs_steps(chosen["n_hidden"]) if natural else 1
     if (rate := chosen["learning_rate"]) is not None and not natural:
         following = {"final_learning_rate": rate / 10, "penalty": 0.0, "n_replicas": 1}
         chosen |= {name: value for name, value in following.items() if chosen[name] is None}

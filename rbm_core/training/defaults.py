@@ -67,8 +67,12 @@ def default_epochs(shape: tuple[int, ...], options: dict[str, Any]) -> int:
     if options["gradient"] == "natural":
         most = min(_EACH_UNIT * shape[1], _MOST_WORK / shape[1])  # of use, and affordable
         n_updates = min(_LONGER * n_updates, max(most, _FEWEST))
-        n_updates *= np.clip(options["n_hidden"] / 100, 1, 4) ** 0.5  # wide machines mix slowly
     return math.ceil(n_updates / math.ceil(shape[0] / options["batch_size"]))
+
+
+def natural_gibbs_steps(n_hidden: int) -> int:
+    """Return 4, which cost about as much as the rest of an update. Wide machines need up to 8."""
+    return round(4 * np.clip(n_hidden / 100, 1, 4) ** 0.5)
 
 
 def _rounded(value: float) -> float:
@@ -89,9 +93,8 @@ def natural_schedule(rows: Bits, options: dict[str, Any]) -> dict[str, Any]:
     """
     gain = kind_of(options["hidden"]).rate_gain
     penalty = natural_penalty(column_means(rows), len(rows), options["hidden"])
-    rate = options["learning_rate"] or _rounded(
-        gain * _NATURAL_RATE * min(100 / options["n_hidden"], 1)
-    )
+    width = max(options["n_hidden"] / 100, 1)
+    rate = options["learning_rate"] or _rounded(gain * _NATURAL_RATE / width**0.75)
     rates = {"learning_rate": rate, "final_learning_rate": _rounded(rate / _NATURAL_FALL)}
     return rates | {"penalty": penalty * (options["penalty_exponent"] == 2)}
 
