@@ -84,8 +84,8 @@ def train(
         The rate is constant for the share ``decay_start`` of the run, then falls geometrically to
         the final one, by default a tenth of the first. A rate left to choose follows from the
         data's largest variances and the other settings, and falls to a hundredth. The natural
-        gradient's depends only on the hidden layer, and falls to a thousandth. The result's ``settings``
-        has every choice.
+        gradient's depends only on the hidden layer, and falls to a thousandth. The result's
+        ``settings`` has every choice.
     penalty, penalty_exponent
         λ and x in the cost (λ/x) Σ_μ (Σ_i \\|w_iμ\\|)^x of supplement Eq. 2. By default λ
         is a light one against overfitting, or 0 if x is not 2 or the centred or plain gradient has
