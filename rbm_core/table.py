@@ -27,6 +27,9 @@ class LabelledData:
         What the reader left out by itself.
     weights
         How much each row counts in training and in a diagnosis. By default all count alike.
+    alphabet
+        If the values are categories, what each code 0, 1, 2, … stands for: a string of letters, or
+        a list of words.
     """
 
     values: Array
@@ -38,6 +41,7 @@ class LabelledData:
     transposed: bool = False
     _: KW_ONLY
     weights: Array | None = None
+    alphabet: Sequence[str] | None = None
     # What a machine remembers of how the values were read, and made into bits.
     coding: Mapping[str, Any] = field(default_factory=dict)
 
