@@ -30,6 +30,8 @@ from .sampling import MixingWarning as MixingWarning
 from .sampling import Samples as Samples
 from .sampling import fill_missing as fill_missing
 from .sampling import sample as sample
+from .sequences import contact_scores as contact_scores
+from .sequences import mutation_scores as mutation_scores
 from .sweeps import sweep as sweep
 from .training import DivergenceError as DivergenceError
 from .training import TrainingRun as TrainingRun

@@ -54,7 +54,7 @@ def _dense_step(backend: Backend, rbm: RBM, function: Function, n_rows: int) -> 
         h, y = hidden[:, : len(moving)], fields[:, : len(moving)]
         backend.hidden_inputs(machine, states[None], h)
         backend.visible_inputs(machine, backend.apply(machine.hidden, function, h, h), y)
-        return h[0], (y[0] > 0).view(np.uint8)
+        return h[0], backend.apply(machine.visible, "mode", y, y)[0].astype(np.uint8)
 
     return step
 
@@ -109,7 +109,10 @@ def _descend(
     check_counts(0, max_steps=max_steps)
     if flips and device == "gpu":
         raise ValueError("Single flips follow one another, so they run only with device='cpu'.")
+    if flips and rbm.n_categories:
+        raise ValueError("Single flips are for binary units. Use dynamics='alternating'.")
     (rows, bare), backend = rbm.encoder.states(v), get_backend(device)
+    decode, rbm = rbm.decode, rbm.flat
     n_rows, width = len(rows), max(rbm.n_visible, rbm.n_hidden)
     columns: list[Array] = [
         np.zeros(rows.shape, np.uint8),
@@ -129,7 +132,7 @@ def _descend(
             for column, result in zip(columns, out, strict=True):
                 column[block] = backend.peek(result)
             bar.update(len(start))
-    return Descent(*(column[bare] for column in columns))
+    return Descent(*(column[bare] for column in (decode(columns[0]), *columns[1:])))
 
 
 def local_maxima(

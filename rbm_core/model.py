@@ -10,18 +10,17 @@ import scipy.sparse
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._util import storage
-from ._util.arrays import Array, Bits, Weights, frozen, row_blocks
+from ._util.arrays import SPARSE_PARTS, Array, Bits, Weights, frozen, frozen_sparse, row_blocks
 from ._util.checks import check_counts
 from ._util.seeds import Seed, as_seed
 from .backends import Backend, get_backend
 from .backends.numpy import seed_words
 from .backends.protocol import Function, Machine, Path, States
 from .encoding import Encoder
-from .layers import DEFAULT, VISIBLE, Kind, Layer, kind_of
+from .layers import DEFAULT, VISIBLE, Kind, Layer, kind_of, visible_kind
 from .table import Data, dense
 
 FORMAT_VERSION = 1
-_SPARSE_PARTS = ("data", "indices", "indptr")
 
 
 def cold_path(backend: Backend, machine: Machine) -> Path:
@@ -33,7 +32,9 @@ def cold_path(backend: Backend, machine: Machine) -> Path:
 class RBM:
     """An immutable machine with energy E = −v·w·h − g·v + Σ U(h), where U(h) includes θ h.
 
-    Methods take visible states as `encode` does; one bare state gives one bare result.
+    Methods take visible states as `encode` does; one bare state gives one bare result. If a visible
+    unit has q categories, states hold codes from 0 to q − 1, and weights, fields and visible means
+    have the axes (N, q) in place of N.
 
     Parameters
     ----------
@@ -62,25 +63,29 @@ class RBM:
         parameters: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         dtype = np.dtype("f4" if getattr(weights, "dtype", None) == np.float32 else "f8")
-        self._sparse = scipy.sparse.issparse(weights)
+        self._sparse, sites = scipy.sparse.issparse(weights), np.shape(fields)
         if self._sparse:
-            self._weights = scipy.sparse.csc_array(weights, dtype=dtype, copy=True)
-            self._weights.sum_duplicates()
-            for name in _SPARSE_PARTS:
-                part = getattr(self._weights, name)
-                setattr(self._weights, name, frozen(part, part.dtype, "weights"))
+            self._weights = frozen_sparse(weights, dtype, "weights")
         else:
             self._weights = frozen(weights, dtype, "weights")
-        self._visible = VISIBLE(frozen(fields, dtype, "fields"))
         layer = kind_of(hidden)(-frozen(thresholds, dtype, "thresholds"), **(parameters or {}))
         self._hidden = layer.map(lambda values: frozen(values, dtype, "parameters"))
         shape = self._weights.shape
         for each in vars(self._hidden).values():
-            if len(shape) != 2 or 0 in shape or shape != self.fields.shape + each.shape:
+            if (
+                len(sites) not in (1, 2)
+                or 0 in shape
+                or shape != (*sites, each.size)
+                or each.ndim != 1
+            ):
                 raise ValueError(
-                    "weights, fields and thresholds must have shapes (N, M), (N,) and (M,), not "
-                    f"{shape}, {self.fields.shape} and {each.shape}."
+                    "weights, fields and thresholds must have shapes (N, M), (N,) and (M,), or "
+                    f"(N, q, M), (N, q) and (M,), not {shape}, {sites} and {each.shape}."
                 )
+        self._shown = kind = visible_kind(sites[1] if len(sites) > 1 else None)
+        self._visible = kind(frozen(kind.by_bit(np.asarray(fields)), dtype, "fields"))
+        if kind.n_categories:
+            self._weights = frozen(kind.by_bit(self._weights), dtype, "weights")
         self._metadata = copy.deepcopy(dict(metadata or {}))
         self._placed: dict[tuple[Backend, DTypeLike], Machine] = {}
 
@@ -88,17 +93,22 @@ class RBM:
     def weights(self) -> Weights:
         """The weights w, (N, M), read-only."""
         # A sparse array can be given new parts, so each caller gets its own around the same ones.
-        return copy.copy(self._weights) if self._sparse else self._weights.view()
+        return copy.copy(self._weights) if self._sparse else self._by_site(self._weights, 0)
 
     @property
     def fields(self) -> Array:
         """The visible fields g, (N,), read-only."""
-        return self._visible.bias.view()
+        return self._by_site(self._visible.bias, 0)
 
     @property
     def thresholds(self) -> Array:
         """The hidden thresholds θ, (M,), read-only."""
         return frozen(-self._hidden.bias, self.fields.dtype, "thresholds")
+
+    @property
+    def visible_layer(self) -> Any:
+        """The visible units, with their fields."""
+        return self._visible
 
     @property
     def hidden_layer(self) -> Layer:
@@ -118,12 +128,28 @@ class RBM:
     @property
     def encoder(self) -> Encoder:
         """What turns data into this machine's states."""
-        return Encoder.of(self.n_visible, self._metadata)
+        coding = self._metadata | {"n_categories": self.n_categories}
+        return Encoder.of(len(self._visible.bias), coding, takes_bits=self._shown is VISIBLE)
+
+    @property
+    def flat(self) -> "RBM":
+        """The machine as algorithms see it, with each category of a unit a bit of its own."""
+        twin = object.__new__(RBM)
+        vars(twin).update(vars(self), _shown=VISIBLE)
+        return twin
+
+    def _by_site(self, array: Array, axis: int = -1) -> Array:
+        return self._shown.by_site(array.view(), axis)
+
+    @property
+    def n_categories(self) -> int | None:
+        """q, or None if the visible units are binary."""
+        return self._visible.n_categories
 
     @property
     def n_visible(self) -> int:
         """N."""
-        return self._weights.shape[0]
+        return len(self.fields)
 
     @property
     def n_hidden(self) -> int:
@@ -131,7 +157,8 @@ class RBM:
         return self._weights.shape[1]
 
     def __repr__(self) -> str:
-        return f"RBM({self.n_visible} visible, {self.n_hidden} {self.hidden} hidden units)"
+        each = f" of {self.n_categories} categories" if self.n_categories else ""
+        return f"RBM({self.n_visible} visible{each}, {self.n_hidden} {self.hidden} hidden units)"
 
     def _arguments(self) -> dict[str, Any]:
         further = {name: p for name, p in vars(self._hidden).items() if name != "bias"}
@@ -156,14 +183,18 @@ class RBM:
         return dense(self.weights)
 
     def encode(self, data: Data) -> Bits:
-        """Return data as 0/1 rows, with the threshold and the column order of the training."""
-        return self.encoder.encode(data).values
+        """Return data as states, with the threshold and the column order of the training."""
+        return self.decode(self.encoder.encode(data).values)
+
+    def decode(self, bits: Bits) -> Bits:
+        """Return states of the `flat` machine as this one's."""
+        return self._shown.decode(bits)
 
     def on_device(self, backend: Backend, dtype: DTypeLike | None = None) -> Machine:
         """Return the machine in a back end's buffers, which callers must not change."""
         dtype = np.dtype(dtype or self.fields.dtype)
         if (backend, dtype) not in self._placed:
-            weights = backend.to_device(self.dense_weights()[None], dtype)
+            weights = backend.to_device(dense(self._weights)[None], dtype)
             self._placed[backend, dtype] = Machine(weights, *self._layers(backend, dtype))
         return self._placed[backend, dtype]
 
@@ -201,7 +232,7 @@ class RBM:
         hidden, cpu = self._as_hidden(h), get_backend("cpu")
         if self._sparse:
             return np.ascontiguousarray(hidden @ self._weights.T + self.fields)
-        out = np.empty((*hidden.shape[:-1], self.n_visible), hidden.dtype)
+        out = np.empty((*hidden.shape[:-1], len(self._weights)), hidden.dtype)
         cpu.visible_inputs(self.on_device(cpu), _stacked(hidden), _stacked(out))
         return out
 
@@ -235,12 +266,12 @@ class RBM:
 
     def visible_mean(self, h: ArrayLike) -> Array:
         """Return E[v | h], (rows, N)."""
-        return _apply(self._visible, "mean", self._visible_input(h))
+        return self._by_site(_apply(self._visible, "mean", self._visible_input(h)))
 
     def sample_visible(self, h: ArrayLike, seed: Seed = None) -> Bits:
         """Draw v from P(v | h), (rows, N)."""
         seeds = ~seed_words(as_seed(seed))  # not the draws that gave h, if one seed serves both
-        return _draw(self._visible, self._visible_input(h), seeds).astype(np.uint8)
+        return self.decode(_draw(self._visible, self._visible_input(h), seeds).astype(np.uint8))
 
     def free_energy(self, v: Data, *, device: str = "cpu") -> Array:
         """Return F(v), with P(v) = exp(−F)/Z and all constants included (supplement Eq. 4)."""
@@ -256,30 +287,31 @@ class RBM:
         (rows, bare), hidden = self.encoder.states(v), self._as_hidden(h)
         if hidden.ndim == 2 and len(rows) != len(hidden) and 1 not in (len(rows), len(hidden)):
             raise ValueError(f"v has {len(rows)} rows and h has {len(hidden)}. They must pair up.")
-        terms = self._hidden.potential(hidden) - self._net_hidden_input(rows[bare]) * hidden
-        fields = np.einsum("...i,i", rows[bare], self.fields, dtype=np.float64)
+        terms = self._hidden.potential(hidden) - self._net_hidden_input(v) * hidden
+        fields = np.einsum("...i,i", rows[bare], self._visible.bias, dtype=np.float64)
         return terms.sum(axis=-1, dtype=np.float64) - fields
 
     def power(self, beta: int) -> "RBM":
         """Return the machine whose law is P(v)^β: each hidden unit β times (supplement II.D)."""
         check_counts(beta=beta)
         layer = self._hidden.map(lambda values: np.tile(values, beta))
-        weights = np.tile(self.dense_weights(), beta)
-        return RBM.from_layers(weights, beta * self.fields, layer, self._metadata)
+        weights, visible = np.tile(dense(self._weights), beta), self._visible
+        return RBM.from_layers(weights, visible.map(lambda g: beta * g), layer, self._metadata)
 
     @classmethod
     def from_layers(
-        cls, weights: Weights, fields: Array, hidden: Layer, metadata: Mapping[str, Any]
+        cls, weights: Weights, visible: Any, hidden: Layer, metadata: Mapping[str, Any]
     ) -> "RBM":
-        """Return the machine that has this hidden layer."""
+        """Return the machine that has these layers, and these weights when it is `flat`."""
         further = dict(vars(hidden))
+        weights, fields = visible.by_site(weights, 0), visible.by_site(visible.bias)
         return cls(weights, fields, 0 - further.pop("bias"), type(hidden), metadata, further)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the machine as plain values and NumPy arrays, as its file holds them."""
         content = self._arguments() | {"hidden": self.hidden}
         if self._sparse:
-            content["weights"] = {name: getattr(self._weights, name) for name in _SPARSE_PARTS}
+            content["weights"] = {name: getattr(self._weights, name) for name in SPARSE_PARTS}
         return content
 
     @classmethod
@@ -288,7 +320,7 @@ class RBM:
         weights = content["weights"]
         if isinstance(weights, Mapping):
             shape = len(content["fields"]), len(content["thresholds"])
-            weights = scipy.sparse.csc_array(tuple(map(weights.get, _SPARSE_PARTS)), shape=shape)
+            weights = scipy.sparse.csc_array(tuple(map(weights.get, SPARSE_PARTS)), shape=shape)
             weights.check_format()
         return cls(**{**content, "weights": weights})
 

@@ -1,7 +1,9 @@
 """Estimates of the random ensemble's parameters on any machine (supplement III).
 
-Functions of weights take (N, M) arrays and keep sparse ones sparse. Functions of states give one
-value a row. Sums are in float64, and avoid BLAS, whose rounding depends on its threads.
+Functions of weights take (N, M) arrays and keep sparse ones sparse. Given (N, q, M), they take for
+w_iμ² the sum over the categories, as in Eq. B.2 of Tubiana, Cocco & Monasson's Neural Computation
+paper (2019). Functions of states give one value a row. Sums are in float64, and avoid BLAS, whose
+rounding depends on its threads.
 """
 
 from typing import TypeAlias
@@ -25,6 +27,7 @@ def _precise_copy(weights: Weights) -> Matrix:
         copy.sum_duplicates()
     else:
         copy = np.array(weights, np.float64)
+        copy = np.linalg.norm(copy, axis=1) if copy.ndim == 3 else copy
     if copy.ndim != 2 or 0 in copy.shape:
         raise ValueError(f"weights must have shape (N, M), not {copy.shape}.")
     return copy
@@ -124,7 +127,7 @@ def normalized_thresholds(rbm: RBM, v: Data | None = None) -> Array:
     thresholds = rbm.thresholds.astype(np.float64)
     if v is not None:
         means = rbm.encoder.encode(v, states=True).means()
-        thresholds -= means.astype(rbm.weights.dtype) @ rbm.weights
+        thresholds -= means.astype(rbm.weights.dtype) @ rbm.flat.weights
     return thresholds / _nonzero(weight_strength(rbm.weights)) ** 0.5
 
 
@@ -142,7 +145,10 @@ def silent_units(h: ArrayLike) -> NDArray[np.int64]:
 
 
 def _totals(weights: Weights) -> tuple[Array, Array]:
-    """Return Σw and Σ|w| for each hidden unit."""
+    """Return the sum and the difference of each unit's largest and least input: Σw and Σ|w|."""
+    if np.ndim(weights) == 3:
+        most, least = (end(weights, axis=1).sum(axis=0, dtype=float) for end in (np.max, np.min))
+        return most + least, most - least
     precise = _precise_copy(weights)
     return precise.sum(axis=0), abs(precise).sum(axis=0)
 
@@ -154,11 +160,11 @@ def _overlaps(inputs: NDArray[np.floating], total: Array, size: Array) -> Array:
 
 def magnetizations(weights: Weights, v: Data) -> Array:
     """Return ``m̃_μ = Σ(2v − 1)w / Σ|w|``, each state's overlap with each feature (III.C)."""
-    totals, (n_visible, n_hidden) = _totals(weights), np.shape(weights)
-    rbm = RBM(weights, np.zeros(n_visible), np.zeros(n_hidden))
+    totals, (*sites, n_hidden) = _totals(weights), np.shape(weights)
+    rbm = RBM(weights, np.zeros(sites), np.zeros(n_hidden)).flat
     rows, bare = rbm.encoder.states(v)
     overlaps = np.empty((len(rows), n_hidden))
-    for block in row_blocks(len(rows), max(n_visible, n_hidden)):
+    for block in row_blocks(len(rows), max(rbm.n_visible, n_hidden)):
         overlaps[block] = _overlaps(rbm.hidden_input(rows[block]), *totals)
     return overlaps[bare]
 
@@ -166,7 +172,7 @@ def magnetizations(weights: Weights, v: Data) -> Array:
 def mean_magnetization(rbm: RBM, v: Data) -> Array:
     """Return m̃, the mean of a state's L̂ largest overlaps, L̂ rounded; 0 if no unit is active."""
     (rows, bare), totals = rbm.encoder.states(v), _totals(rbm.weights)
-    means = np.empty(len(rows))
+    means, rbm = np.empty(len(rows)), rbm.flat
     for block in row_blocks(len(rows), max(rbm.n_visible, rbm.n_hidden)):
         counts = np.rint(active_units(rbm.hidden_mode(rows[block])))
         ranked = np.sort(_overlaps(rbm.hidden_input(rows[block]), *totals))[:, ::-1]

@@ -13,12 +13,12 @@ except ModuleNotFoundError as error:
     error.add_note("rbm_core.sklearn needs scikit-learn: pip install scikit-learn")
     raise
 
-from ._util.arrays import Array, Bits
+from ._util.arrays import Array
 from .encoding import as_binary
-from .layers import DEFAULT, Bernoulli, Kind
+from .layers import Bernoulli, Kind
 from .likelihood import pseudo_log_likelihood
 from .model import RBM
-from .table import Data
+from .table import Data, LabelledData, as_table
 from .training import train
 from .training.api import N_HIDDEN
 from .training.incremental import Stream, learn_more
@@ -37,6 +37,8 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     binarize
         A value is on if it is *above* this, as in scikit-learn's BernoulliNB. With None, the data
         must be 0/1 or ±1.
+    n_categories
+        If given, the values are codes from 0 to this less one, and ``binarize`` is not used.
     random_state
         A whole number is the ``seed`` of `rbm_core.train`.
 
@@ -45,15 +47,16 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     rbm_
         The fitted `rbm_core.RBM`.
     components_
-        Its features, (n_hidden, n_features).
+        Its features, (n_hidden, n_features), with a last axis more for categories.
     """
 
     def __init__(
         self,
         n_hidden: int = N_HIDDEN,
         *,
-        hidden: Kind = DEFAULT,
+        hidden: Kind | None = None,
         binarize: float | None = 0.0,
+        n_categories: int | None = None,
         epochs: int | None = None,
         batch_size: int | None = None,
         n_chains: int = 100,
@@ -66,6 +69,7 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.n_hidden = n_hidden
         self.hidden = hidden
         self.binarize = binarize
+        self.n_categories = n_categories
         self.epochs = epochs
         self.batch_size = batch_size
         self.n_chains = n_chains
@@ -86,7 +90,7 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def _threshold(self, X: Array) -> float | None:
         """Return the least value of X's type that is above ``binarize``."""
-        if self.binarize is None:
+        if self.binarize is None or self.n_categories:
             return None
         if not math.isfinite(self.binarize):
             raise ValueError(f"binarize must be a finite number or None, not {self.binarize}.")
@@ -94,12 +98,16 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             return math.nextafter(self.binarize, math.inf)
         return float(np.nextafter(X.dtype.type(self.binarize), X.dtype.type(np.inf)))
 
-    def _bits(self, X: Array) -> Bits:
-        return as_binary(X, self._threshold(X)).values
+    def _encoded(self, X: Array, sample_weight: Any = None) -> LabelledData:
+        table = as_table(LabelledData(X, weights=sample_weight))
+        return as_binary(table, self._threshold(X), self.n_categories)
+
+    def _states(self, X: Array) -> Array:
+        return X if self.n_categories else self._encoded(X).values
 
     def _options(self) -> dict[str, Any]:
         options = self.get_params()
-        del options["binarize"], options["progress"]
+        del options["binarize"], options["n_categories"], options["progress"]
         seed = options.pop("random_state")
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -110,32 +118,34 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         known = {"threshold": self._threshold(X), "columns": None if names is None else list(names)}
         assert stream.model is not None
         self.rbm_ = stream.model.replace(metadata={**stream.model.metadata, **known})
-        self.components_ = self.rbm_.weights.T
+        self.components_ = np.moveaxis(self.rbm_.weights, -1, 0)
         self._stream, self._n_features_out = stream, self.rbm_.n_hidden
         return self
 
-    def fit(self, X: Data, y: object = None) -> Self:
+    def fit(self, X: Data, y: object = None, sample_weight: Any = None) -> Self:
         """Train a new machine."""
         X = self._validate(X, reset=True)
-        rows = self._bits(X)
-        run = train(rows, progress=self.progress, **self._options())
-        return self._keep(Stream.after(run, rows), X)
+        table = self._encoded(X, sample_weight)
+        run = train(table, progress=self.progress, **self._options())
+        return self._keep(Stream.after(run, table.unweighted()), X)
 
-    def partial_fit(self, X: Data, y: object = None) -> Self:
+    def partial_fit(self, X: Data, y: object = None, sample_weight: Any = None) -> Self:
         """Make one more pass, over these rows, keeping the machine and its Markov chains.
 
         Unlike `fit`, this does not end by correcting and checking the machine's frequencies.
+        Weights compare the rows of one call.
         """
         stream = getattr(self, "_stream", None)
         X = self._validate(X, reset=stream is None)
-        return self._keep(learn_more(stream, self._bits(X), **self._options()), X)
+        table = self._encoded(X, sample_weight)
+        return self._keep(learn_more(stream, table, **self._options()), X)
 
     def transform(self, X: Data) -> Array:
         """Return E[h | v], (n_samples, n_hidden)."""
         check_is_fitted(self, "rbm_")
         X = self._validate(X)
         dtype = np.float32 if X.dtype == np.float32 else np.float64
-        return self.rbm_.hidden_mean(self._bits(X)).astype(dtype, copy=False)
+        return self.rbm_.hidden_mean(self._states(X)).astype(dtype, copy=False)
 
     def inverse_transform(self, X: Array) -> Array:
         """Return E[v | h] for rows of hidden values, (n_samples, n_features)."""
@@ -145,11 +155,11 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def score_samples(self, X: Data) -> Array:
         """Return each row's exact pseudo-log-likelihood, in nats a unit."""
         check_is_fitted(self, "rbm_")
-        return pseudo_log_likelihood(self.rbm_, self._bits(self._validate(X)))
+        return pseudo_log_likelihood(self.rbm_, self._states(self._validate(X)))
 
-    def score(self, X: Data, y: object = None) -> float:
+    def score(self, X: Data, y: object = None, sample_weight: Any = None) -> float:
         """Return the mean of `score_samples`, by which a grid search without labels chooses."""
-        return float(self.score_samples(X).mean())
+        return float(np.average(self.score_samples(X), weights=sample_weight))
 
 
 def from_bernoulli_rbm(estimator: Any) -> RBM:

@@ -10,6 +10,7 @@ Array: TypeAlias = NDArray[Any]  # on a GPU it is CuPy's, which has the same met
 Bits: TypeAlias = NDArray[np.uint8]
 Weights: TypeAlias = Array | csc_array
 
+SPARSE_PARTS = ("data", "indices", "indptr")
 _BLOCK = 1 << 19  # values in a block of rows: bounds the memory of a call, whatever its rows
 
 
@@ -26,3 +27,12 @@ def frozen(values: Any, dtype: np.dtype[Any], name: str) -> Array:
         raise ValueError(f"{name} must be finite, but some are NaN or infinite.")
     array.flags.writeable = False
     return array.view()  # which cannot be made writeable again
+
+
+def frozen_sparse(values: Any, dtype: np.dtype[Any], name: str) -> csc_array:
+    """Return a sparse copy that lists each entry once, and whose parts are `frozen`."""
+    array = csc_array(values, dtype=dtype, copy=True)
+    array.sum_duplicates()
+    for part in SPARSE_PARTS:
+        setattr(array, part, frozen(getattr(array, part), getattr(array, part).dtype, name))
+    return array

@@ -119,6 +119,10 @@ class Backend:
         out[...] = getattr(layer, function)(x.astype(np.float64))
         return out
 
+    def statistics(self, layer: Units, x: Array, mean: Array) -> dict[str, Array]:
+        """Return ∂Γ/∂p for each of a layer's parameters."""
+        return layer.statistics(x, mean)
+
     def _temper(self, path: Path, inputs: Array, base: Array) -> Array:
         """Return β·inputs + (1 − β)·base, with the β of each row's replica."""
         ladder = path.betas[:, path.clock % path.betas.shape[1]].swapaxes(1, 2)

@@ -1,7 +1,7 @@
 """What algorithms hand to a back end. Shapes: K machines, R rows, N visible and M hidden units."""
 
 from collections.abc import Callable
-from typing import ClassVar, Literal, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 from .._util.arrays import Array, Bits
 
@@ -10,19 +10,21 @@ Function = Literal["mean", "mode", "log_partition"]
 
 
 class Compiled(NamedTuple):
-    """A layer's functions of one number, which the tuned back ends can build into kernels."""
+    """A layer's functions of one x and of any further parameters, to be built into kernels."""
 
-    mean: Callable[[float], float]
-    mode: Callable[[float], float]
-    log_partition: Callable[[float], float]
-    draw: Callable[[float, float], float]
-    peak: Callable[[float], float]
+    mean: Callable[..., float]
+    mode: Callable[..., float]
+    log_partition: Callable[..., float]
+    draw: Callable[..., float]
+    peak: Callable[..., float] | None = None
+    slopes: tuple[Callable[..., float], ...] = ()  # of Γ, along each further parameter
 
 
 class Units(Protocol):
     """What a back end uses of a `rbm_core.Layer`."""
 
     states: ClassVar[tuple[float, ...] | None]
+    limits: ClassVar[tuple[tuple[str, float, float], ...]]
     compiled: ClassVar[Compiled | None]
 
     @property
@@ -37,7 +39,7 @@ class Machine(NamedTuple):
     """K machines of one shape, on a device."""
 
     weights: Array  # (K, N, M)
-    visible: Units  # with parameters of shape (K, 1, N)
+    visible: Any  # `Units` that are `Visible`, with parameters of shape (K, 1, N)
     hidden: Units  # and (K, 1, M)
 
 

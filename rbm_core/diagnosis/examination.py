@@ -97,6 +97,7 @@ class Diagnosis:
         }
         rbm = self.rbm
         machine = {"n_visible": rbm.n_visible, "n_hidden": rbm.n_hidden, "hidden": rbm.hidden}
+        machine |= {"n_categories": rbm.n_categories} if rbm.n_categories else {}
         names = ("evidence", "proxies", "data_proxies", "fit", "start", "cautions", "settings")
         return _plain(
             {"regime": self.regime, "meaning": self.rule.meaning, "machine": machine}
@@ -151,15 +152,18 @@ def _is_deeper(rbm: RBM, states: Bits, others: Bits) -> bool:
     return other.value - own.value > 3 * math.hypot(own.stderr, other.stderr)
 
 
-def _compare(rows: Bits, chains: dict[str, Samples], seed: int) -> tuple[Any, dict[str, Any]]:
-    means = column_means(rows)
+def _compare(
+    rbm: RBM, rows: Bits, chains: dict[str, Samples], seed: int
+) -> tuple[Any, dict[str, Any]]:
+    means = column_means(rows := rbm.encoder.states(rows)[0])
     varying = np.flatnonzero(means * (1 - means) >= 0.1 * (means * (1 - means)).mean())
     units = np.random.default_rng(seed).permutation(varying)[:_PAIRED_UNITS]
     compared = measures.spread_out(rows, min(len(rows), _COMPARED_ROWS), seed)
     truth = measures.moments(compared, units) | {"means": means}
     moments, fit = {"data": truth}, {}
     for start, samples in chains.items():
-        moments[start] = own = measures.moments(samples.kept.reshape(-1, len(means)), units)
+        kept = rbm.encoder.states(samples.kept.reshape(-1, rbm.n_visible))[0]
+        moments[start] = own = measures.moments(kept, units)
         fit[start] = {
             f"{name}_{statistic}": value
             for name in truth
@@ -201,12 +205,12 @@ def examine(
     """Do the work of `rbm_core.diagnose`. ``options`` go to `rbm_core.sample`."""
     if not isinstance(rbm, RBM):
         raise TypeError(f"Give an RBM, such as a run's .model, not a {type(rbm).__name__}.")
-    n_visible, n_hidden = rbm.n_visible, rbm.n_hidden
+    n_visible, n_hidden = rbm.fields.size, rbm.n_hidden
     if n_chains is None:
         n_chains = int(np.clip(5e7 / (n_visible * n_hidden), 50, 400))
     check_counts(10, n_chains=n_chains)
     check_counts(2 * _KEPT_STATES, n_steps=n_steps)
-    rows = None if data is None else rbm.encoder.encode(data).unweighted()
+    rows = None if data is None else rbm.decode(rbm.encoder.encode(data).unweighted())
     other_bytes = n_hidden * (24.0 * n_visible + 8 * n_hidden)
     check_chains("Diagnosis", n_visible, n_hidden, 5 * _KEPT_STATES * n_chains, other_bytes)
 
@@ -219,9 +223,9 @@ def examine(
     if rows is not None:
         chains[FROM_DATA] = run(measures.spread_out(rows, n_chains, seed))
     chains[FROM_NOISE] = run(None)
-    moments, fit = ({}, {}) if rows is None else _compare(rows, chains, seed)
+    moments, fit = ({}, {}) if rows is None else _compare(rbm, rows, chains, seed)
     start = next(iter(chains))
-    if rbm.hidden_layer.rectified:
+    if rbm.hidden_layer.rectified and not rbm.n_categories:
         # Sparse data may itself leave most chains silent, so with data all of them must be.
         ends = chains[start].visible
         silent = _is_active(rbm, ends).mean() <= (0.5 if rows is None else 0)

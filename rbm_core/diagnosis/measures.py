@@ -13,8 +13,7 @@ from .. import proxies
 from .._util.arrays import Array, Bits
 from .._util.estimate import Estimate
 from ..backends import get_backend
-from ..encoding import log_odds
-from ..likelihood.pseudo import mean_log_conditional
+from ..likelihood.pseudo import independent_log_chance, mean_log_conditional
 from ..model import RBM
 from ..table import Data, as_table, column_means
 
@@ -45,7 +44,7 @@ def of_weights(rbm: RBM, rows: Bits) -> dict[str, Estimate]:
     if squares.any():
         found["T_hat"] = ratio(sparsities, squares)
         found["p_tilde_variance"] = ratio((proxies.site_sparsity(rbm.weights) - 1) ** 2)
-        found["g_tilde"] = ratio(proxies.normalized_fields(rbm))
+        found["g_tilde"] = ratio(proxies.normalized_fields(rbm).ravel())
         found["theta_tilde"] = ratio(proxies.normalized_thresholds(rbm, rows))
     return found
 
@@ -58,8 +57,7 @@ def of_states(rbm: RBM, states: Bits, p_hat: Estimate) -> dict[str, Estimate]:
         "L_hat": proxies.active_units(modes),
         "S_hat": proxies.silent_units(modes),
         "m_tilde": proxies.mean_magnetization(rbm, rows),
-        "q": rows.mean(axis=1),
-    }
+    } | ({} if rbm.n_categories else {"q": rows.mean(axis=1)})
     found = {name: ratio(values.reshape(shape)) for name, values in each.items()}
     active = found["L_hat"]
     error = math.hypot(active.value * p_hat.stderr, active.stderr * p_hat.value)
@@ -82,8 +80,9 @@ def _activations(rbm: RBM, net: Array) -> tuple[Array, Array]:
 def evidence(rbm: RBM, states: Bits, seed: int) -> dict[str, Estimate]:
     """Return the quantities that `regimes.EVIDENCE` describes."""
     rows, shape = states.reshape(-1, rbm.n_visible), states.shape[:2]
-    weights, squares = rbm.dense_weights(), proxies.feature_strengths(rbm.weights)
-    means, inputs = column_means(rows), rbm.hidden_input(rows).astype(np.float64)
+    flat, squares = rbm.flat, proxies.feature_strengths(rbm.weights)
+    weights, means = flat.dense_weights(), column_means(rbm.encoder.states(rows)[0])
+    inputs = rbm.hidden_input(rows).astype(np.float64)
     activations, signs = _activations(rbm, inputs - rbm.thresholds)
 
     # As in L̂, a unit counts by the cube of its activation. Near-silent states count for little.
@@ -93,9 +92,12 @@ def evidence(rbm: RBM, states: Bits, seed: int) -> dict[str, Estimate]:
     alike = (directions.T @ directions) ** 2
     distinct = shares.any(axis=1) / (((shares.astype(np.float32) @ alike) * shares).sum(1) + _TINY)
     overlaps = signs * proxies.magnetizations(rbm.weights, rows)
-    chance = (means * (1 - means)).astype(np.float32) @ (weights * weights)
+    # The variance of each input, were the sites independent.
+    by_site = rbm.visible_layer.by_site(means[:, None].astype(np.float32) * weights, 0)
+    site_means = by_site.reshape(rbm.n_visible, -1, rbm.n_hidden).sum(axis=1)
+    chance = (means @ (weights * weights) - (site_means**2).sum(axis=0)).clip(min=0)
     excursions = inputs - inputs.mean(axis=0)
-    chances = rbm.visible_mean(rbm.sample_hidden(rows, seed))
+    chances = flat.visible_mean(rbm.sample_hidden(rows, seed))
 
     def per_state(top: ArrayLike, bottom: ArrayLike = 1.0) -> Estimate:
         return ratio(*(part.reshape(shape) for part in np.broadcast_arrays(top, bottom)))
@@ -115,7 +117,7 @@ def evidence(rbm: RBM, states: Bits, seed: int) -> dict[str, Estimate]:
         "crowding": among_active(proxies.active_units(activations) / rbm.n_hidden),
         "overlap": among_active((shares * overlaps).sum(axis=1)),
         "contrast": among_active((shares * np.abs(excursions) / np.sqrt(chance + 1e-12)).sum(1)),
-        "kinship": ratio(rbm.n_visible * (alike.sum(axis=1) - alike.diagonal()), rbm.n_hidden - 1),
+        "kinship": ratio(flat.n_visible * (alike.sum(axis=1) - alike.diagonal()), rbm.n_hidden - 1),
     }
 
 
@@ -131,13 +133,13 @@ def relative_loss(rbm: RBM, rows: Data) -> Estimate:
     """
     rows, known = rbm.encoder.encode(rows, states=True).unweighted(), rbm.metadata
     means = known["data_mean"] if "data_mean" in known else column_means(rows)
-    fields = log_odds(np.asarray(means), known.get("n_rows", len(rows)))
+    kind = type(rbm.visible_layer)
+    alone = kind(kind.fields_for(np.asarray(means), known.get("n_rows", len(rows))))
     random, backend, own, independent = np.random.default_rng(0), get_backend("cpu"), [], []
     for machine, states in rbm.blocks(spread_out(rows, min(len(rows), _MOST_ROWS), 0), backend):
         every = np.tile(np.arange(rbm.n_visible), (states.visible.shape[1], 1))
         sites = np.ascontiguousarray(random.permuted(every, axis=1)[:, :_MOST_SITES])
-        signs = 2.0 * np.take_along_axis(states.visible[0], sites, axis=1) - 1
-        independent.append(np.logaddexp(0, -signs * fields[sites]).mean(axis=1))
+        independent.append(-independent_log_chance(alone, states.visible[0], sites))
         own.append(-mean_log_conditional(backend, machine, states, sites))
     return ratio(np.concatenate(own), np.concatenate(independent))
 
@@ -155,6 +157,8 @@ def best_features(rbm: RBM, parts: Data) -> tuple[Array, Array]:
 
     The sign is ignored: a unit may as well code for the absence of a part.
     """
+    if rbm.n_categories:
+        raise ValueError("Parts are compared with the features of binary units only.")
     table = as_table(parts)
     parts = np.asarray(table, np.float64).reshape(table.values.shape[0], -1)
     parts = parts[:, rbm.encoder.order(table.columns)]

@@ -6,9 +6,10 @@ from scipy.special import expit
 from .._util.arrays import Array
 from .compiled import BERNOULLI
 from .layer import Layer
+from .visible import Visible
 
 
-class Bernoulli(Layer):
+class Bernoulli(Visible, Layer):
     """A unit that is 0 or 1."""
 
     states = (0, 1)

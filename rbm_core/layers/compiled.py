@@ -124,6 +124,79 @@ def linear_draw(x: Any, u: Any) -> Any:
     return x + np.copysign(h, c.half - u)
 
 
+@inline
+def _drelu_sides(x: Any, gap: Any, skew: Any) -> Any:
+    """Return σ₊, σ₋, and the log weights of the two sides."""
+    c = constants(x)
+    up, down = np.sqrt(c.one + skew), np.sqrt(c.one - skew)
+    plus = log(up) + relu_log_partition(up * x - gap)
+    return up, down, plus, log(down) + relu_log_partition(-down * x - gap)
+
+
+@inline
+def _drelu_means(x: Any, gap: Any, skew: Any) -> Any:
+    """Return σ₊, σ₋, the chance of the upper side, and each side's chance times its mean z."""
+    up, down, plus, minus = _drelu_sides(x, gap, skew)
+    chance = logistic(plus - minus)
+    lower = logistic(minus - plus) * relu_mean(-down * x - gap)
+    return up, down, chance, chance * relu_mean(up * x - gap), lower
+
+
+@inline
+def drelu_mean(x: Any, gap: Any, skew: Any) -> Any:
+    """Return E[h | x]."""
+    up, down, _, upper, lower = _drelu_means(x, gap, skew)
+    return up * upper - down * lower
+
+
+@inline
+def drelu_gap_slope(x: Any, gap: Any, skew: Any) -> Any:
+    """Return ∂Γ/∂Δ."""
+    _, _, _, upper, lower = _drelu_means(x, gap, skew)
+    return -upper - lower
+
+
+@inline
+def drelu_skew_slope(x: Any, gap: Any, skew: Any) -> Any:
+    """Return ∂Γ/∂η."""
+    c = constants(x)
+    up, down, chance, upper, lower = _drelu_means(x, gap, skew)
+    return c.half * ((chance / up + x * upper) / up + ((chance - c.one) / down + x * lower) / down)
+
+
+@inline
+def drelu_mode(x: Any, gap: Any, skew: Any) -> Any:
+    """Return the peak on the side of x."""
+    c = constants(x)
+    scale = -np.sqrt(c.one - skew) if x < c.zero else np.sqrt(c.one + skew)
+    return scale * relu_mode(scale * x - gap)
+
+
+@inline
+def drelu_log_partition(x: Any, gap: Any, skew: Any) -> Any:
+    """Return the log of the two sides' weights together."""
+    _, _, plus, minus = _drelu_sides(x, gap, skew)
+    return max(plus, minus) + bernoulli_log_partition(-abs(plus - minus))
+
+
+@inline
+def drelu_draw(x: Any, u: Any, gap: Any, skew: Any) -> Any:
+    """Return the point that h exceeds with chance u."""
+    c = constants(x)
+    up, down, plus, minus = _drelu_sides(x, gap, skew)
+    chance = logistic(plus - minus)
+    rest = u / chance if u < chance else (c.one - u) / logistic(minus - plus)
+    scale = up if u < chance else -down
+    return scale * relu_draw(scale * x - gap, min(rest, np.float32(0.99999994)))
+
+
 RELU = Compiled(relu_mean, relu_mode, relu_log_partition, relu_draw, relu_peak)
 BERNOULLI = Compiled(logistic, bernoulli_mode, bernoulli_log_partition, bernoulli_draw, relu_mode)
 LINEAR = Compiled(linear_mean, linear_mean, linear_log_partition, linear_draw, linear_peak)
+DRELU = Compiled(
+    drelu_mean,
+    drelu_mode,
+    drelu_log_partition,
+    drelu_draw,
+    slopes=(drelu_gap_slope, drelu_skew_slope),
+)

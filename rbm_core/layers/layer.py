@@ -33,18 +33,19 @@ class Layer(ABC):
     name: ClassVar[str]
     states: ClassVar[tuple[float, ...] | None] = None
     rectified: ClassVar[bool] = False  # silent below its threshold, and unbounded above
+    limits: ClassVar[tuple[tuple[str, float, float], ...]] = ()  # that training keeps a field in
     compiled: ClassVar[Compiled | None] = None
     # For the default learning rate: a factor on it, and the most that it may be.
     rate_gain: ClassVar[float] = 1
     largest_rate: ClassVar[float] = 0.1
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, hidden: bool = True) -> None:
         dataclass(frozen=True, eq=False)(cls)
         cls.name = cls.__name__.lower()
         cls.compiled = vars(cls).get("compiled")  # a parent's kernels have the parent's formulas
         if cls.name in KINDS and KINDS[cls.name].__module__.startswith(f"{__package__}."):
             raise TypeError(f"{cls.name!r} is a built-in kind of unit. Give yours another name.")
-        KINDS[cls.name] = cls
+        KINDS.update({cls.name: cls} if hidden else {})
 
     @abstractmethod
     def potential(self, h: Array) -> Array:

@@ -99,7 +99,7 @@ def log_partition(
         raise ValueError("start is for 'reverse'. To guide forward annealing, give data.")
     if data is not None and (start is not None or not modes):
         raise ValueError("data guides the search for modes, which start and modes=False turn off.")
-    sign = 1 if direction == "forward" else -1
+    rbm, sign = rbm.flat, 1 if direction == "forward" else -1
     usual = min(max(4_000_000 // (rbm.n_visible * rbm.n_hidden), 100), 1000)
     usual = usual if modes and sign > 0 else 100
     n_betas = 1_000_000 // usual if n_betas is None else n_betas

@@ -1,43 +1,53 @@
 """The partition function of a small machine, by enumeration."""
 
+import math
+
 import numpy as np
 from scipy.special import logsumexp
 
+from .._util.arrays import Array, row_blocks
 from .._util.memory import check_chains
 from .._util.progress import progress_bar
-from ..layers import VISIBLE
+from ..backends import get_backend
 from ..model import RBM
 
-MAX_ENUMERATED = 26
-_BLOCK_BITS = 14
+MAX_ENUMERATED = 26  # bits
+
+
+def _over_visible(rbm: RBM, block: Array, device: str) -> Array:
+    """Return the log weights of the visible states with these numbers."""
+    q = rbm.n_categories or 2
+    digits = block[:, None] // q ** np.arange(rbm.n_visible, dtype=np.uint32) % q
+    return -rbm.free_energy(digits.astype(np.uint8), device=device)
+
+
+def _over_hidden(rbm: RBM, block: Array, device: str) -> Array:
+    """Return the log weights of the hidden states with these numbers, summed over v."""
+    layer, backend = rbm.hidden_layer, get_backend(device)
+    h = np.array(layer.states, float)[block[:, None] >> np.arange(rbm.n_hidden) & 1]
+    machine, inputs = rbm.on_device(backend), backend.zeros((1, len(h), rbm.fields.size), float)
+    backend.visible_inputs(machine, backend.to_device(h[None], float), inputs)
+    visible = backend.apply(machine.visible, "log_partition", inputs, inputs).sum(axis=2)
+    return backend.peek(visible)[0] + (h * layer.bias - layer.potential(h)).sum(axis=1)
 
 
 def exact_log_partition(rbm: RBM, *, device: str = "cpu", progress: bool = True) -> float:
-    """Return log Z by summing over at most 26 visible units, or hidden units with two states."""
-    layer, shift = rbm.hidden_layer, 0.0
-    n_units = min(rbm.weights.shape) if len(layer.states or ()) == 2 else rbm.n_visible
-    if n_units > MAX_ENUMERATED:
+    """Return log Z by summing over at most 2²⁶ visible states, or those of binary hidden units."""
+    total, weigh = (rbm.n_categories or 2) ** rbm.n_visible, _over_visible
+    if len(rbm.hidden_layer.states or ()) == 2 and 2**rbm.n_hidden < total:
+        total, weigh = 2**rbm.n_hidden, _over_hidden
+    if total > 2**MAX_ENUMERATED:
         raise ValueError(
-            f"Enumeration needs a binary layer of at most {MAX_ENUMERATED} units, and the smallest "
-            f"here has {n_units}. Use log_partition, which anneals."
+            f"Enumeration needs a binary layer of at most {MAX_ENUMERATED} units, or as few states"
+            f", and the smallest here has {math.log2(total):.0f}. Use log_partition, which anneals."
         )
-    check_chains(
-        "Enumeration", rbm.n_visible, rbm.n_hidden, 256, 32.0 * n_units * max(rbm.weights.shape)
-    )
-    weights = rbm.dense_weights().astype(np.float64)
-    if n_units < rbm.n_visible:
-        # With h = low + (high − low) s, the bits s can be the visible layer of another machine.
-        states = np.array(layer.states, float)[:, None]
-        (low, high), (off, on) = states, states * layer.bias - layer.potential(states)
-        thresholds, shift = -rbm.fields - low * weights.sum(axis=1), off.sum()
-        rbm = RBM((high - low) * weights.T, on - off, thresholds, VISIBLE)
-    else:
-        rbm = rbm.replace(weights=weights)
-    total, step, sums = 1 << rbm.n_visible, 1 << min(rbm.n_visible, _BLOCK_BITS), []
+    width = max(rbm.fields.size, rbm.n_hidden)
+    check_chains("Enumeration", rbm.fields.size, rbm.n_hidden, 256, 32.0 * MAX_ENUMERATED * width)
+    rbm, sums = rbm.replace(weights=rbm.dense_weights().astype(np.float64)), []
     with progress_bar(progress, total, "Enumerating", unit=" states") as bar:
-        for first in range(0, total, step):
-            codes = np.arange(first, first + step, dtype="<u4").view(np.uint8).reshape(step, 4)
-            bits = np.unpackbits(codes, axis=1, count=rbm.n_visible, bitorder="little")
-            sums.append(logsumexp(-rbm.free_energy(bits, device=device)))
-            bar.update(step)
-    return float(logsumexp(sums) + shift)
+        for block in row_blocks(total, width):
+            sums.append(
+                logsumexp(weigh(rbm, np.arange(block.start, block.stop, dtype="u4"), device))
+            )
+            bar.update(block.stop - block.start)
+    return float(logsumexp(sums))

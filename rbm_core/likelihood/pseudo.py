@@ -1,9 +1,12 @@
 """The pseudo-likelihood: how well each visible unit is predicted from all the others."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse
+from scipy.special import logsumexp
 
-from .._util.arrays import Array
+from .._util.arrays import Array, Bits
 from ..backends import Backend, get_backend
 from ..backends.protocol import Machine, States
 from ..model import RBM
@@ -27,8 +30,34 @@ def _sparse_flip_costs(backend: Backend, machine: Machine, states: States, out: 
         )
 
 
+def change_costs(backend: Backend, machine: Machine, states: States, sites: Array) -> Array:
+    """Return the rise in F on giving one of ``sites`` (R, S) each category, as (R, S, q).
+
+    The site's bit is turned off, and each of its bits is then flipped in turn.
+    """
+    xp, q, (visible, inputs) = backend.xp, machine.visible.n_categories, states
+    rows, offsets = xp.arange(len(sites)), xp.arange(q) * (visible.shape[2] // q)
+    blank, out = xp.zeros_like(visible), backend.zeros((sites.shape[1], 1, len(sites), q), float)
+    for site, costs in zip(sites.T, out, strict=True):
+        bits = site[:, None] + offsets
+        held = visible[0][rows[:, None], bits].argmax(axis=1)
+        without = inputs - machine.weights[:, bits[rows, held]]
+        backend.flip_costs(machine, States(blank, without), bits, costs)
+        costs[0] = costs[0] - costs[0, rows, held][:, None]
+    return backend.peek(out)[:, 0].swapaxes(0, 1)
+
+
+def independent_log_chance(layer: Any, rows: Bits, sites: Array) -> Array:
+    """Return `mean_log_conditional` for a visible layer that has no weights."""
+    terms = layer.by_site(rows * layer.bias - layer.log_partition(layer.bias))
+    each = terms.reshape(*terms.shape[:2], -1).sum(axis=2)
+    return np.take_along_axis(each, sites, axis=1).mean(axis=1)
+
+
 def mean_log_conditional(backend: Backend, machine: Machine, states: States, sites: Array) -> Array:
     """Return each row's mean of log P(v_i | the rest) over its ``sites``, (R, S)."""
+    if machine.visible.n_categories:
+        return -logsumexp(-change_costs(backend, machine, states, sites), axis=2).mean(axis=1)
     out = backend.zeros((len(states.visible), *sites.shape), np.float64)
     if scipy.sparse.issparse(machine.weights):
         _sparse_flip_costs(

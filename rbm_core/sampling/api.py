@@ -12,7 +12,7 @@ from .._util.progress import Pacer, progress_bar
 from .._util.seeds import Seed, as_seed
 from ..backends import get_backend
 from ..model import RBM
-from ..table import Data, as_table
+from ..table import Data
 from . import mixing
 from .base import Base
 from .exchange import Exchange
@@ -156,7 +156,8 @@ def sample(
         raise ValueError(f"warm_up is part of n_steps, so it can be at most {n_steps}.")
     if clamp is not None and start is None:
         raise ValueError("clamp holds units at their values in start, so give start too.")
-    given = None if start is None else as_table(start)
+    decode, rbm = rbm.decode, rbm.flat
+    given = None if start is None else rbm.encoder.table(start)
     rows = None if given is None else rbm.encoder.states(given)[0]
     n_chains, n_measured = n_chains or (100 if rows is None else len(rows)), n_steps - warm_up
     if rows is not None and len(rows) not in (1, n_chains):
@@ -201,9 +202,9 @@ def sample(
     replicas = backend.to_host(chains.states.visible).reshape(n_replicas, n_chains, -1)
     time, r_hat = judge(watch.traces(), groups)
     samples = Samples(
-        replicas[0],
-        kept,
-        replicas,
+        decode(replicas[0]),
+        decode(kept),
+        decode(replicas),
         exchange.ladder()[0].astype(np.float64),
         exchange.take_swap_rates(n_measured)[0],
         backend.to_host(exchange.tally.round_trips)[0],

@@ -8,8 +8,7 @@ from .._util.arrays import Array, Bits
 from ..backends import Backend
 from ..backends.numpy import seed_words
 from ..backends.protocol import Path
-from ..encoding import log_odds
-from ..layers import VISIBLE, Layer
+from ..layers import Layer
 from ..model import RBM
 from .chains import Chains
 
@@ -18,7 +17,7 @@ from .chains import Chains
 class Base:
     """Two layers with no weights between them, which resemble a machine's.
 
-    Visible units have the means of the machine's data if it remembers them, and ½ otherwise.
+    Visible units have the means of the machine's data if it remembers them, or else even ones.
     Each hidden unit receives its mean input under those means, so that β scales only the
     fluctuations of its input. Fading the whole input out instead makes digits go blank halfway.
     """
@@ -29,13 +28,13 @@ class Base:
     @classmethod
     def of(cls, rbm: RBM) -> "Base":
         """Return the base of a machine."""
-        metadata = rbm.metadata
-        means = np.asarray(metadata.get("data_mean", np.full(rbm.n_visible, 0.5)))
+        rbm, metadata, kind = rbm.flat, rbm.metadata, type(rbm.visible_layer)
+        means = np.asarray(metadata.get("data_mean", kind.soften(np.zeros(rbm.n_visible), 0.5)))
         if means.shape != (rbm.n_visible,):
             raise ValueError(f"metadata['data_mean'] must have {rbm.n_visible} values, one a unit.")
-        fields = log_odds(means, metadata.get("n_rows", 10_000)).astype(np.float32)
+        fields = kind.fields_for(means, metadata.get("n_rows", 10_000)).astype(np.float32)
         inputs = np.einsum("i,ij->j", means, rbm.dense_weights()) - rbm.thresholds
-        return cls(VISIBLE(fields), replace(rbm.hidden_layer, bias=inputs.astype(np.float32)))
+        return cls(kind(fields), replace(rbm.hidden_layer, bias=inputs.astype(np.float32)))
 
     def draw(self, n_rows: int, seed: int) -> Bits:
         """Return exact samples of the visible layer."""

@@ -33,7 +33,8 @@ class Conditional:
         # The extremes and the modes of the whole machine come first, in case few starts are used.
         starts, held = dispersed_starts(rbm, data, self._random), np.array(False)
         modes = self._search(starts[None], held, ROUNDS)[0][0]
-        extremes = np.tile(np.array([[0], [1]], np.uint8), rbm.n_visible)
+        slopes = np.outer([-1, 1], np.arange(1, rbm.n_visible + 1))  # the first value, and the last
+        extremes = rbm.visible_layer.mode(slopes).astype(np.uint8)
         starts = np.vstack([extremes, modes, self._random.permutation(starts)])
         self._starts = starts[: max(20 * affordable, 2 * _MODES)]
         self.block = _BLOCK // (len(self._starts) * max(rbm.n_visible, rbm.n_hidden, 64)) + 1

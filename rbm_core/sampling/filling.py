@@ -13,7 +13,7 @@ from .._util.progress import Bar, Pacer, progress_bar
 from .._util.seeds import Seed, as_seed
 from ..backends import Backend, get_backend
 from ..model import RBM
-from ..table import Data, as_table, dense
+from ..table import Data, dense
 from . import mixing
 from .base import Base
 from .chains import Chains
@@ -36,7 +36,8 @@ class Filling:
         One sample of the missing units, with the data's shape and known values: in ±1 if the data
         is, and else in 0/1.
     mean
-        Likewise, the chance that each unit is on; ``mean > 0.5`` is the best guess.
+        Likewise, the chance that each unit is on; ``mean > 0.5`` is the best guess. For categories
+        it has a last axis more, with the chance of each.
     r_hat
         For each row, the R̂ of its chains, as in `Samples`: 1 if nothing is missing, and NaN if
         they are too short or there is only one.
@@ -139,7 +140,8 @@ def _fill_plainly(
     part = rbm
     if not sampled.all():
         known = {"data_mean": np.asarray(known["data_mean"])[units]} if "data_mean" in known else {}
-        part = RBM.from_layers(rbm.weights[units], rbm.fields[units], rbm.hidden_layer, known)
+        visible = rbm.visible_layer.map(lambda fields: fields[units])
+        part = RBM.from_layers(rbm.weights[units], visible, rbm.hidden_layer, known).flat
     base, betas = Base.of(part), np.linspace(1, 0, n_replicas)[None]
     size = _BLOCK // (max(len(units), rbm.n_hidden) * n_replicas) + 1
     firsts = range(0, len(incomplete), size)
@@ -188,22 +190,24 @@ def fill_missing(
     """
     check_counts(n_steps=n_steps, n_replicas=1 if n_replicas is None else n_replicas)
     seed = as_seed(seed)
-    table = as_table(np.ma.getdata(data) if np.ma.is_masked(data) else data)
-    values, encoder = dense(table.values), rbm.encoder
+    encoder = rbm.encoder
+    table = encoder.table(np.ma.getdata(data) if np.ma.is_masked(data) else data)
+    values = dense(table.values)
     holes = np.isnan(values) | (data.mask if isinstance(data, np.ma.MaskedArray) else False)
     order = encoder.order(table.columns)
     back = order if isinstance(order, slice) else np.argsort(order)
     shape = (1, -1) if values.size == rbm.n_visible else values.shape
     if missing is not None and values.size % rbm.n_visible == 0:
         chosen = encoder.mask("missing", missing, table, values.size // rbm.n_visible)
-        holes |= chosen[:, back].reshape(values.shape)
+        holes |= chosen[:, : rbm.n_visible][:, back].reshape(values.shape)
     # A copy of a known value cannot change how the data is read. It is replaced below.
     known = np.where(holes, 0 if holes.all() else values.flat[holes.argmin()], values)
     known = known.astype(values.dtype, copy=False).reshape(shape)
     signed = (known == -1).any() or rbm.metadata.get("coding") == "spins"
     spins = signed and bool(((abs(values) == 1) | holes).all())
     rows = encoder.encode(replace(table, values=known, weights=None)).values
-    holes = holes.reshape(rows.shape)[:, order]
+    holes = np.tile(holes.reshape(len(rows), -1)[:, order], rbm.n_categories or 1)
+    sites, rbm = rbm.visible_layer, rbm.flat
     out = Filling(rows.copy(), rows.astype(np.float32), np.ones(len(rows)), seed)
     backend = get_backend(device)
     if holes.any() and n_replicas is None:
@@ -211,7 +215,8 @@ def fill_missing(
         _fill_by_jumps(source, rbm, out, holes, n_steps, progress)
     elif holes.any() and n_replicas is not None:
         _fill_plainly(backend, rbm, out, holes, n_steps, n_replicas, seed, progress)
-    visible, mean = (array[:, back].reshape(values.shape) for array in (out.visible, out.mean))
+    arrays = sites.decode(out.visible), sites.by_site(out.mean)
+    visible, mean = (each[:, back].reshape(values.shape + each.shape[2:]) for each in arrays)
     if warn and (out.r_hat >= _R_HAT_LIMIT).any():
         advice = "Raise n_steps before trusting the rows whose r_hat is above the limit."
         warnings.warn(f"{out}\n{advice}", mixing.MixingWarning, stacklevel=2)

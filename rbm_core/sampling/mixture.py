@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from .._util.arrays import Array, Bits
 from .._util.blas import one_blas_thread
+from ..layers import VISIBLE
 from ..model import RBM
 
 _HELD = 1e-12  # stands in for a chance of 0 under a logarithm
@@ -18,27 +20,32 @@ _EM_STEPS, _EM_FLOOR = 10, 1e-3
 class Mixture:
     """The law q(v) = Σ_k π_k Π_i μ_ki^v_i (1 − μ_ki)^(1 − v_i). Leading axes hold several laws.
 
-    A unit whose mean is 0 or 1 in every component is held at that value.
+    A unit whose mean is 0 or 1 in every component is held at that value. With
+    categorical ``units`` the factors 1 − μ are absent.
     """
 
     means: Array  # μ, (..., components, N)
     shares: Array  # π, (..., components)
+    units: Any = VISIBLE
 
     @classmethod
-    def even(cls, means: Array) -> "Mixture":
+    def even(cls, means: Array, units: Any) -> "Mixture":
         """Return the mixture with equal shares."""
-        return cls(means, np.full(means.shape[:-1], 1 / means.shape[-2]))
+        return cls(means, np.full(means.shape[:-1], 1 / means.shape[-2]), units)
 
     @classmethod
     def around(cls, rbm: RBM, states: Bits) -> "Mixture":
         """Return the even mixture of P(v | h = E[h | x]) over states x, (..., components, N)."""
         means = rbm.visible_mean(rbm.hidden_mean(states.reshape(-1, rbm.n_visible)))
-        floor = min(0.02, 0.2 / rbm.n_visible)  # widens each law by a fifth of a flip at most
-        return cls.even(means.astype(float).clip(floor, 1 - floor).reshape(states.shape))
+        units = rbm.visible_layer
+        floor = min(0.02, 0.2 / rbm.encoder.n_visible)  # which adds a fifth of a flip at most
+        return cls.even(units.soften(means.astype(float), floor).reshape(states.shape), units)
 
     @classmethod
     @one_blas_thread()
-    def fit(cls, rows: Bits, n_components: int, random: np.random.Generator) -> "Mixture":
+    def fit(
+        cls, rows: Bits, n_components: int, random: np.random.Generator, units: Any = VISIBLE
+    ) -> "Mixture":
         """Cluster rows by expectation maximisation, into fewer components if few rows differ."""
         values = rows.astype(float)
         centres, distances = [random.choice(values)], np.full(len(rows), np.inf)
@@ -47,19 +54,19 @@ class Mixture:
             if not distances.any():
                 break
             centres.append(random.choice(values, p=distances / distances.sum()))
-        mixture = cls.even(0.25 + 0.5 * np.array(centres))
+        mixture = cls.even(units.soften(0.25 + 0.5 * np.array(centres), 0), units)
         for _ in range(_EM_STEPS):
             belonging = softmax(mixture.log_joint(values), axis=1)
             counts = belonging.sum(axis=0) + 0.5  # the last means count as half a row
             means = (belonging.T @ values + 0.5 * mixture.means) / counts[:, None]
-            mixture = cls(means.clip(_EM_FLOOR, 1 - _EM_FLOOR), counts / counts.sum())
+            mixture = cls(units.soften(means, _EM_FLOOR), counts / counts.sum(), units)
         return mixture
 
     @cached_property
     def logs(self) -> tuple[Array, Array]:
         """The fields a and constants c for which log q_k(v) = a_k·v + c_k."""
-        means = self.means.clip(_HELD, 1 - _HELD)
-        off = np.log1p(-means)
+        means = self.units.soften(self.means, _HELD)
+        off = np.log(self.units.chance(means, 0))
         return np.log(means) - off, off.sum(axis=-1)
 
     @one_blas_thread()
@@ -84,7 +91,7 @@ class Mixture:
         """Return a sample of each of these components, (..., rows, N)."""
         laws = np.indices(labels.shape, sparse=True)[:-1]
         means = self.means[(*laws, labels)]
-        return (random.random(means.shape, np.float32) < means).view(np.uint8)
+        return self.units.pick(means, random.random(means.shape, np.float32)).view(np.uint8)
 
 
 def evenly_spaced(count: int, random: np.random.Generator) -> Array:

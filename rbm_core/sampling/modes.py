@@ -38,8 +38,8 @@ def dispersed_starts(rbm: RBM, data: Data | None, random: np.random.Generator) -
             if np.shape(known[key])[-1:] != (rbm.n_visible,):
                 raise ValueError(f"metadata[{key!r}] must have {rbm.n_visible} values, one a unit.")
             means.append(np.resize(known[key], (count, rbm.n_visible)))
-    states = [random.random(each.shape, np.float32) < each for each in means]
-    return np.vstack(states).view(np.uint8)
+    chances = rbm.visible_layer.soften(np.vstack(means, dtype=np.float32), 1e-9)
+    return rbm.visible_layer.pick(chances, random.random(chances.shape, np.float32)).view(np.uint8)
 
 
 def relax(backend: Backend, rbm: RBM, starts: Bits, held: Array, n_steps: int, seed: int) -> Bits:
@@ -58,7 +58,7 @@ def _cover(rbm: RBM, pool: Bits, held: Array, count: int) -> tuple[Bits, Array, 
     q_x(x) / q(x) says how new x is to the mixture q so far. Once the modes run out, picks repeat.
     """
     means, laws = np.where(held, pool, Mixture.around(rbm, pool).means), np.arange(len(pool))
-    own = np.log(np.where(pool, means, 1 - means)).sum(axis=2)
+    own = np.log(rbm.visible_layer.chance(means, pool)).sum(axis=2)
     weights = -rbm.free_energy(pool.reshape(-1, rbm.n_visible)).reshape(own.shape) - own
     values, picks = pool.astype(float), np.empty((len(pool), count), int)
     covered, found = np.full(own.shape, -np.inf), np.empty(picks.shape)
@@ -67,7 +67,7 @@ def _cover(rbm: RBM, pool: Bits, held: Array, count: int) -> tuple[Bits, Array, 
         left = weights - _REPEAT * (novelty < 1)
         pick = (left + novelty.clip(max=_NOVELTY[index % len(_NOVELTY)])).argmax(axis=1)
         picks[:, index], found[:, index] = pick, left[laws, pick]
-        latest = Mixture.even(means[laws, pick, None])
+        latest = Mixture.even(means[laws, pick, None], rbm.visible_layer)
         covered = np.logaddexp(covered, latest.log_density(values))
     picked = laws[:, None], picks
     return pool[picked], means[picked], found
@@ -106,7 +106,7 @@ def best_modes(
         pool = np.hstack([states, children])
     distinct = weights > weights[:, :1] - _REPEAT / 2
     even = distinct / distinct.sum(axis=1, keepdims=True)
-    return states, Mixture(means, 0.75 * softmax(weights, axis=1) + 0.25 * even)
+    return states, Mixture(means, 0.75 * softmax(weights, axis=1) + 0.25 * even, rbm.visible_layer)
 
 
 def find_modes(
@@ -117,8 +117,9 @@ def find_modes(
     pool = relax(backend, rbm, starts, held, _RELAXATION, as_seed(random))
     best = best_modes(backend, rbm, pool, held, _NARROW, ROUNDS, random)[1]
     narrow = best.means[best.shares > 0]
-    wide, base = Mixture.fit(pool[0], _CLUSTERS, random).means, Base.of(rbm).visible
+    base = Base.of(rbm).visible
+    wide = Mixture.fit(pool[0], _CLUSTERS, random, base).means
     count = len(narrow) + len(wide)
     # The base keeps a large share: it alone does well where the modes are too many to list.
     shares = np.append(np.full(count, 0.75 / count), 0.25)
-    return Mixture(np.vstack([narrow, wide, base.mean(base.bias.astype(float))]), shares)
+    return Mixture(np.vstack([narrow, wide, base.mean(base.bias.astype(float))]), shares, base)

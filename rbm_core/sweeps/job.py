@@ -132,7 +132,7 @@ def _observe(rbm: RBM, states: Bits) -> dict[str, Any]:
         "L_hat": proxies.active_units(modes),
         "S_hat": proxies.silent_units(modes),
         "m_tilde": proxies.mean_magnetization(rbm, states),
-        "activity": states.mean(axis=1),
+        "activity": (states > 0).mean(axis=1),
     }
 
 
@@ -163,7 +163,8 @@ def measure_machine(
         row[f"{name}_spread"] = float(values.std())
     row["ell"] = row["L_hat"] * row["p_hat"]
     # At random, since files have patterns: MNIST alternates between two groups of writers.
-    rows = data.values[data.shuffle(np.random.default_rng(how.seed))[:_DATA_ROWS]]
+    rows = rbm.decode(data.values[data.shuffle(np.random.default_rng(how.seed))[:_DATA_ROWS]])
     row |= {f"{name}_data": float(values.mean()) for name, values in _observe(rbm, rows).items()}
     row |= {"r_hat": samples.r_hat, "round_trips": float(samples.round_trips.mean())}
-    return {"row": row, "states": np.packbits(samples.visible, axis=1), "provenance": provenance}
+    states = np.packbits(rbm.encoder.states(samples.visible)[0], axis=1)
+    return {"row": row, "states": states, "provenance": provenance}

@@ -7,13 +7,12 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from .._util.arrays import Bits
 from .._util.checks import check_counts
 from .._util.progress import Bar, progress_bar
 from .._util.storage import PathLike
 from ..backends import get_backend
 from ..encoding import as_binary
-from ..table import Data
+from ..table import Data, LabelledData
 from ..training import Settings
 from ..training.api import settings_for
 from ..training.settings import PER_MACHINE
@@ -109,14 +108,14 @@ def _is_request(machine: object) -> bool:
 
 
 def _settle(
-    request: Settings | dict[str, Any], rows: Bits, files: Cache, any_code: bool
+    request: Settings | dict[str, Any], data: LabelledData, files: Cache, any_code: bool
 ) -> Settings:
     """Return the settings that `rbm_core.train` would use, or those of an adopted machine."""
     if isinstance(request, Settings):
         if any_code and files.adopt(request):  # older code filed a batch above the data's size
             return request
         request = asdict(request)
-    settings = settings_for(rows, **request)
+    settings = settings_for(data, **request)
     if any_code:
         files.adopt(settings)
     return settings
@@ -134,6 +133,7 @@ def sweep(
     *,
     measurement: Measurement | None = None,
     threshold: float | None = None,
+    n_categories: int | None = None,
     any_code: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -149,7 +149,7 @@ def sweep(
 
     Parameters
     ----------
-    data, threshold
+    data, threshold, n_categories
         As for `rbm_core.train`.
     machines
         Their settings, seeds included, as from `grid`. They are fitted to the data as in
@@ -180,10 +180,9 @@ def sweep(
         get_backend(device)  # refuses a missing device once, rather than in every job
     elif workers is not None:
         raise ValueError("Give workers or scheduler, not both: a cluster has its own workers.")
-    binary, how = as_binary(data, threshold), measurement or Measurement()
+    binary, how = as_binary(data, threshold, n_categories), measurement or Measurement()
     files = Cache(cache, binary, how)
-    bits = binary.unweighted()
-    wanted = {_settle(one, bits, files, any_code): one for one in requests}
+    wanted = {_settle(one, binary, files, any_code): one for one in requests}
     missing = [settings for settings in wanted if not files.holds(settings)]
     untrained = [one for one in missing if not files.machine(one).exists()]
     if n_old := sum(_was_trained(files, one, wanted[one]) for one in untrained):

@@ -4,12 +4,14 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
-from .._util.arrays import Bits
+from numpy.typing import ArrayLike
+
 from .._util.memory import check_chains
+from .._util.seeds import Seed, as_seed
 from .._util.storage import PathLike
 from ..encoding import Encoder, as_binary
-from ..layers import DEFAULT, Kind
-from ..table import Data
+from ..layers import DEFAULT, DEFAULT_FOR_CATEGORIES, Kind
+from ..table import Data, LabelledData, as_table
 from .checkpoint import saved_gradient
 from .defaults import default_batch_size, default_epochs, default_schedule, natural_schedule
 from .rule import Penalty
@@ -24,7 +26,7 @@ def train(
     data: Data,
     n_hidden: int = N_HIDDEN,
     *,
-    hidden: Kind = DEFAULT,
+    hidden: Kind | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
     n_chains: int = 100,
@@ -37,15 +39,17 @@ def train(
     decay_start: float = 0.3,
     penalty: float | Penalty | None = None,
     penalty_exponent: float = 2.0,
-    seed: int = 0,
+    seed: Seed = 0,
     threshold: float | None = None,
+    n_categories: int | None = None,
+    sample_weight: ArrayLike | None = None,
     validation: Data | None = None,
     snapshots: Iterable[int] = (),
     checkpoint: PathLike | None = None,
     device: str = "cpu",
     progress: bool = True,
 ) -> TrainingRun:
-    """Fit an RBM to binary data by stochastic gradient ascent on the likelihood.
+    """Fit an RBM to binary or categorical data by stochastic gradient ascent on the likelihood.
 
     Weights start at ±√(0.1/N), fields at the data's log-odds and thresholds at 0. By default the
     run also balances the machine, so that it visits the data's clusters as often as the data does,
@@ -54,9 +58,11 @@ def train(
     Parameters
     ----------
     data
-        One sample a row, or a stack of images; 0/1 or ±1 unless ``threshold`` is given.
+        One sample a row, or a stack of images; 0/1 or ±1 unless ``threshold`` or
+        ``n_categories`` is given, or it is a table with an alphabet.
     n_hidden, hidden
-        The number of hidden units, and their kind: a subclass of `Layer`, or its name.
+        The number of hidden units, and their kind: a subclass of `Layer`, or its name. By default
+        "relu", or "drelu" for categories.
     epochs, batch_size
         Passes over the shuffled data, and rows an update (at most all of them). By default
         a run has from 2,000 updates for a small table to 30,000 for MNIST, in batches of 100.
@@ -90,6 +96,10 @@ def train(
         Fixes the result, whatever the number of threads.
     threshold
         Turns grey levels or counts into 1 where they are at least this. The model remembers it.
+    n_categories
+        Says that the values are codes from 0 to this less one, at most 255.
+    sample_weight
+        How much each row counts, in place of the table's own weights. Only ratios matter.
     validation
         Held-out data to follow in the history.
     snapshots
@@ -98,12 +108,14 @@ def train(
         A file that is saved every few seconds. If it exists, the run goes on from it and ends as
         an unbroken one would; if it is from other data or settings, it is refused.
     """
-    binary = as_binary(data, threshold)
+    if sample_weight is not None:
+        data = dataclasses.replace(as_table(data), weights=sample_weight)  # type: ignore[arg-type]
+    binary = as_binary(data, threshold, n_categories)
     encoder = Encoder.of(binary.values.shape[1], binary.coding)
     held_out = None if validation is None else encoder.encode(validation)
     snapshots = list(snapshots)
     settings = choose_settings(
-        binary.unweighted(),
+        binary,
         n_hidden,
         len(snapshots),
         checkpoint,
@@ -120,7 +132,7 @@ def train(
         decay_start=decay_start,
         penalty=penalty,
         penalty_exponent=penalty_exponent,
-        seed=seed,
+        seed=as_seed(seed),
     )
     return fit(binary, [settings], held_out, snapshots, checkpoint, device, progress)[0]
 
@@ -137,6 +149,7 @@ _UNCHOSEN: dict[str, Any] = dict.fromkeys(
 def complete_choices(**given: Any) -> dict[str, Any]:
     """Check these arguments of `train`, and add the others. None marks one left to the data."""
     chosen: dict[str, Any] = {name: _DEFAULTS.get(name) for name in _FIELDS} | given
+    chosen["hidden"] = chosen["hidden"] or DEFAULT
     if chosen["gradient"] is None:
         by_hand = any(chosen[name] is not None for name in _BY_HAND) or chosen["method"] == "cd"
         chosen["gradient"] = "centred" if by_hand else "natural"
@@ -152,8 +165,11 @@ def complete_choices(**given: Any) -> dict[str, Any]:
     return chosen
 
 
-def settings_for(rows: Bits, **given: Any) -> Settings:
-    """Return the settings that `train` uses on these rows, given these of its arguments."""
+def settings_for(data: LabelledData, **given: Any) -> Settings:
+    """Return the settings that `train` uses on encoded data, given these of its arguments."""
+    if given.get("hidden") is None and data.coding.get("n_categories"):
+        given["hidden"] = DEFAULT_FOR_CATEGORIES
+    rows = data.unweighted()
     chosen, n_rows = complete_choices(**given), len(rows)
     if chosen["batch_size"] is None:
         epochs = chosen["epochs"] if chosen["learning_rate"] is None else None
@@ -170,16 +186,20 @@ def settings_for(rows: Bits, **given: Any) -> Settings:
 
 
 def choose_settings(
-    rows: Bits,
+    data: Data,
     n_hidden: int = N_HIDDEN,
     n_snapshots: int = 0,
     checkpoint: PathLike | None = None,
     **given: Any,
 ) -> Settings:
-    """Return `settings_for` these rows, if the training fits in this computer's memory."""
+    """Return `settings_for` encoded data, if the training fits in this computer's memory."""
     if given.get("gradient") is None and saved_gradient(checkpoint) == "centred":
         given["gradient"] = "centred"  # once the default, so the same call must go on with it
-    settings, (n_rows, n_visible) = settings_for(rows, n_hidden=n_hidden, **given), rows.shape
+    table = as_table(data)
+    settings, (n_rows, n_visible) = (
+        settings_for(table, n_hidden=n_hidden, **given),
+        table.values.shape,
+    )
     # Measuring the weights takes double-precision copies of them, and some hundreds of states.
     n_states = int(settings.n_chains) * int(settings.n_replicas) + settings.batch_size + 200
     other_bytes = (28.0 + 8 * n_snapshots) * n_visible * n_hidden + 32 * n_rows

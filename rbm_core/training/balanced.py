@@ -61,7 +61,7 @@ class BalancedLearner(Learner):
         self._table = self.data.unweighted()
         count = min(len(self._table), _SAMPLE_ROWS, max(200, _SAMPLE_VALUES // len(means)))
         sample = np.random.default_rng(0).choice(self._table, count, replace=False)
-        self._target = Target(sample, means, principal := Principal.of(sample))
+        self._target = Target(sample, means, principal := Principal.of(sample), self.independent)
         # Samplers look for the modes from these. They take at most twice the weights' room.
         centres = self._target.clusters.means[: 2 * self.settings[0].n_hidden]
         self.known["data_clusters"] = centres.astype(np.float32)
@@ -99,7 +99,7 @@ class BalancedLearner(Learner):
         """Return the machine as it stands, and random numbers that a resumed run gets too."""
         self._n_checked = -1  # n_done lags within a piece, and the weights must be checked now
         random = np.random.default_rng([self.settings[0].seed, stream, self.time])
-        return self.model(0, self.known), random
+        return self.model(0, self.known).flat, random
 
     def _jump(self) -> None:
         """Offer each chain a state near a random row. Large machines refuse, so ask them less."""
@@ -138,7 +138,8 @@ class BalancedLearner(Learner):
         with progress_bar(progress, n_rounds, "Balancing", unit=" rounds") as bar:
             for gain in (*gains, 0):  # the last sample only judges
                 states = fresh_states(self.backend, rbm, self._table, effort, random)
-                rbm = rbm.replace(fields=rbm.fields + gain * self._target.tilt(rbm, states))
+                tilted = type(rbm.visible_layer)(rbm.fields + gain * self._target.tilt(rbm, states))
+                rbm = RBM.from_layers(rbm.weights, tilted, rbm.hidden_layer, self.known).flat
                 bar.update()
         self.machine.visible.bias[...] = self.backend.to_device(rbm.fields)
         self.faults = self._target.faults(rbm, states)

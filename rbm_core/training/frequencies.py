@@ -4,12 +4,15 @@ Persistent chains prove nothing here: the gradient makes them match the data. Th
 fresh states from the machine at rest. They are heuristics, as good as that sample.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.special import softmax
 
 from .._util.arrays import Array, Bits
 from .._util.seeds import as_seed
 from ..backends import Backend
+from ..layers import VISIBLE
 from ..model import RBM
 from ..sampling.base import Base
 from ..sampling.jumps import Jump
@@ -65,10 +68,14 @@ def fresh_states(
 class Target:
     """What a machine's states should share with these rows: their clusters' shares, and means."""
 
-    def __init__(self, rows: Bits, means: Array, principal: Principal) -> None:
+    def __init__(
+        self, rows: Bits, means: Array, principal: Principal, units: Any = VISIBLE
+    ) -> None:
         self._rows, self._means = rows, means
         self._axes = principal.directions / np.sqrt(principal.variances)
-        self.clusters = Mixture.fit(rows[:_CLUSTERED_ROWS], _CLUSTERS, np.random.default_rng(0))
+        self.clusters = Mixture.fit(
+            rows[:_CLUSTERED_ROWS], _CLUSTERS, np.random.default_rng(0), units
+        )
         self._shares = self._members(rows).mean(axis=0)
         self._noise = len(self._shares) / len(rows)  # the χ² that chance gives the shares
 

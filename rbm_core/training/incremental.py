@@ -14,7 +14,7 @@ from .._util.arrays import Array, Bits
 from .._util.progress import Pacer, progress_bar
 from ..backends import Backend, get_backend
 from ..model import RBM
-from ..table import LabelledData, column_means
+from ..table import LabelledData
 from .api import choose_settings
 from .balanced import BalancedLearner
 from .defaults import default_batch_size, natural_penalty
@@ -88,10 +88,12 @@ def _carry_on(learner: Learner, model: RBM, past: Stream) -> None:
     learner.restore(state | parameters | {"visible": visible, "inputs": inputs})
 
 
-def _settings(past: Stream, n_rows: int, means: Array, n_seen: int, **given: Any) -> Settings:
-    """Return the settings of one pass over ``n_rows``, the last of ``n_seen``."""
-    given["epochs"] = 1
-    settings = choose_settings(past.recent, **given)
+def _settings(
+    past: Stream, table: LabelledData, means: Array, n_seen: int, **given: Any
+) -> Settings:
+    """Return the settings of one pass over a table, whose rows are the last of ``n_seen``."""
+    given["epochs"], n_rows = 1, len(table.values)
+    settings = choose_settings(LabelledData(past.recent, coding=table.coding), **given)
     natural = settings.gradient == "natural"
     usual = default_batch_size(n_seen, 1 if natural else None, settings.gradient)
     penalty = settings.penalty
@@ -106,16 +108,18 @@ def _settings(past: Stream, n_rows: int, means: Array, n_seen: int, **given: Any
     )
 
 
-def learn_more(past: Stream | None, rows: Bits, device: str = "cpu", **given: Any) -> Stream:
-    """Make one pass over ``rows``. ``given`` is as for `rbm_core.train`; a given rate stays."""
-    past, n_seen, means = past or Stream(None, rows[:0]), len(rows), column_means(rows)
+def learn_more(
+    past: Stream | None, table: LabelledData, device: str = "cpu", **given: Any
+) -> Stream:
+    """Make one pass over encoded rows. ``given`` is as for `rbm_core.train`; a rate stays."""
+    rows = table.unweighted()
+    past, n_seen, means = past or Stream(None, rows[:0]), len(rows), table.means()
     past = dataclasses.replace(past, recent=np.vstack([past.recent, _some(rows)])[-_RECENT_ROWS:])
     if past.model is not None:
         known = past.model.metadata
         n_seen += known["n_rows"]
         means = (known["n_rows"] * known["data_mean"] + len(rows) * means) / n_seen
-    settings, table = _settings(past, len(rows), means, n_seen, **given), LabelledData(rows)
-    backend = get_backend(device)
+    settings, backend = _settings(past, table, means, n_seen, **given), get_backend(device)
     natural = (
         _NaturalPass(backend, table, means, settings, past)
         if settings.gradient == "natural"
@@ -123,7 +127,7 @@ def learn_more(past: Stream | None, rows: Bits, device: str = "cpu", **given: An
     )
     learner = natural or Learner(backend, table, means, [settings])
     if past.model is not None:
-        _carry_on(learner, past.model, past)
+        _carry_on(learner, past.model.flat, past)
     with progress_bar(False, learner.n_updates, "Training") as bar:
         pacer = Pacer(backend.repeater(learner.update, learner.replay), bar)
         while learner.n_done < learner.n_updates:

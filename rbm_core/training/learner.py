@@ -11,8 +11,7 @@ from .._util.progress import Pacer
 from ..backends import Backend
 from ..backends.numpy import seed_words
 from ..backends.protocol import Machine, Path, Schedule, States, Units
-from ..encoding import log_odds
-from ..layers import VISIBLE, Layer, kind_of
+from ..layers import Layer, kind_of, visible_kind
 from ..model import RBM
 from ..sampling.chains import Chains
 from ..sampling.exchange import Exchange
@@ -38,7 +37,7 @@ def named_parameters(weights: Array, fields: Array, hidden: Units) -> dict[str, 
 
 
 def _first_chains(
-    backend: Backend, means: Array, fields: Array, settings: Sequence[Settings]
+    backend: Backend, visible: Any, means: Array, settings: Sequence[Settings]
 ) -> Chains:
     """Return machines with small weights of random signs, and chains drawn from the ``means``."""
     shared, n_machines, n_visible = settings[0], len(settings), len(means)
@@ -50,10 +49,12 @@ def _first_chains(
         weights[k] = backend.share(
             2 * random.integers(2, size=weights.shape[1:], dtype=np.int8) - 1
         )
-        start[k] = random.random(start.shape[1:], np.float32) < means
+        start[k] = visible.pick(means, random.random(start.shape[1:], np.float32))
     weights *= size
-    fields, biases = np.tile(fields, (n_machines, 1, 1)), np.zeros((n_machines, 1, shared.n_hidden))
-    layers = VISIBLE(fields), kind_of(shared.hidden)(biases)
+    visible.fix_gauge(weights)
+    fields = np.tile(visible.bias, (n_machines, 1, 1))
+    biases = np.zeros((n_machines, 1, shared.n_hidden))
+    layers = type(visible)(fields), kind_of(shared.hidden)(biases)
     machine = Machine(weights, *(layer.map(backend.to_device) for layer in layers))
     betas = np.tile(np.linspace(1, 0, shared.n_replicas), (n_machines, 1, 1))
     fields, biases, betas = map(backend.to_device, (fields, biases, betas))
@@ -75,8 +76,9 @@ class Learner:
         self.known: dict[str, Any] = {"data_mean": means, "n_rows": n_rows}  # for the metadata
         self.faults: list[str] = []  # what `finish` found wrong
         self.swap_rates = np.zeros((n_machines, shared.n_replicas - 1))
-        self.base_fields = log_odds(means, n_rows)
-        self.chains = _first_chains(backend, means, self.base_fields, settings)
+        kind = visible_kind(data.coding.get("n_categories"))
+        self.independent = kind(kind.fields_for(means, n_rows))
+        self.chains = _first_chains(backend, self.independent, means, settings)
         self.machine, self.exchange = self.chains.machine, Exchange(self.chains)
 
         self._means, self._rows = backend.to_device(means), backend.share(data.values)
@@ -178,8 +180,8 @@ class Learner:
         """Return machine ``k`` as it stands."""
         self.check_weights()
         (weights, visible, hidden), peek = self.machine, self.backend.peek
-        layer = cast(Layer, hidden.map(lambda values: peek(values[k, 0])))
-        return RBM.from_layers(peek(weights[k]), peek(visible.bias[k, 0]), layer, metadata)
+        visible, hidden = (one.map(lambda p: peek(p[k, 0])) for one in (visible, hidden))
+        return RBM.from_layers(peek(weights[k]), visible, cast(Layer, hidden), metadata)
 
     def _buffers(self) -> dict[str, Array]:
         (weights, visible, hidden), chains = self.machine, self.chains

@@ -7,7 +7,7 @@ import numpy as np
 from .. import proxies
 from .._util.arrays import Array, Bits
 from ..backends.protocol import Machine, States
-from ..likelihood.pseudo import mean_log_conditional
+from ..likelihood.pseudo import independent_log_chance, mean_log_conditional
 from ..model import RBM
 from .learner import Learner
 
@@ -22,10 +22,9 @@ class Probe:
         self._backend = backend = learner.backend
         random = np.random.default_rng(0)
         chosen = rows[random.choice(len(rows), _PROBE_ROWS, replace=len(rows) < _PROBE_ROWS)]
-        n_visible = rows.shape[1]
+        n_visible = len(learner.independent.by_site(learner.independent.bias))
         sites = random.integers(n_visible, size=(_PROBE_ROWS, np.clip(n_visible // 32, 4, 24)))
-        signs = 2.0 * np.take_along_axis(chosen, sites, axis=1) - 1
-        self.independent = float(-np.logaddexp(0, -signs * learner.base_fields[sites]).mean())
+        self.independent = float(independent_log_chance(learner.independent, chosen, sites).mean())
         inputs = backend.zeros((1, _PROBE_ROWS, learner.settings[0].n_hidden))
         self._states = States(backend.to_device(chosen[None], np.uint8), inputs)
         self._sites = backend.to_device(sites, np.int64)
@@ -76,7 +75,7 @@ class Monitor:
         learner.check_weights()
         weights, *layers = learner.machine
         machine = Machine(weights[k : k + 1], *(one.map(lambda p: p[k : k + 1]) for one in layers))
-        on_host = learner.backend.peek(machine.weights)[0]
+        on_host = machine.visible.by_site(learner.backend.peek(machine.weights)[0], 0)
         row: dict[str, Any] = {
             "p_hat": proxies.weight_sparsity(on_host),
             "W2": proxies.weight_strength(on_host),

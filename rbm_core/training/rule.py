@@ -36,7 +36,7 @@ def gradient(
         return xp.einsum("r,kri->ki", shares, values)[:, None]
 
     weights = backend.correlate(v, shares[:, None] * h) - centre[:, None] * difference(h)
-    statistics = machine.hidden.statistics(x, h)
+    statistics = backend.statistics(machine.hidden, x, h)
     return Gradient(weights, difference(v), {name: difference(s) for name, s in statistics.items()})
 
 
@@ -48,10 +48,13 @@ def sparsity_penalty(strength: float, exponent: float) -> Penalty:
 def ascend(backend: Backend, machine: Machine, step: Gradient, rate: Any, centre: Array) -> None:
     """Move each parameter by its step times the rate, which is one number or (K, 1, 1)."""
     change = rate * step.weights
+    machine.visible.fix_gauge(change)
     machine.weights[...] += change
     machine.visible.bias[...] += rate * step.fields
     for name, value in step.hidden.items():
         getattr(machine.hidden, name)[...] += rate * value
+    for name, low, high in machine.hidden.limits:
+        getattr(machine.hidden, name)[...] = getattr(machine.hidden, name).clip(low, high)
     # The machine itself has x = v w + bias, so its bias makes up for the centre.
     machine.hidden.bias[:, 0] -= backend.xp.einsum("i,kij->kj", centre, change)
 

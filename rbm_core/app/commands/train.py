@@ -84,9 +84,7 @@ def run(args: argparse.Namespace) -> None:
     held_out = validation and Encoder.of(n_visible, binary.coding).encode(validation)
     chosen = {name: getattr(args, name) for _, name, *_ in _OPTIONS[1:]} | {"hidden": args.hidden}
     given = {name: value for name, value in chosen.items() if value is not None}
-    settings = api.choose_settings(
-        binary.unweighted(), checkpoint=checkpoint, seed=args.seed, **given
-    )
+    settings = api.choose_settings(binary, checkpoint=checkpoint, seed=args.seed, **given)
     if args.samples is None:
         _check_orientation(args.data, data.values.shape)
     ones = binary.means().mean()

@@ -11,8 +11,18 @@ from numpy.typing import DTypeLike
 
 from ..._util.arrays import Array, Bits
 from ..numpy import Backend, DescentStep, Step
-from ..protocol import Function, Machine, Path, Schedule, States, Tally, Units
-from . import flips, learning, products, steps, threads, units
+from ..protocol import (
+    HIDDEN_STREAM,
+    VISIBLE_STREAM,
+    Function,
+    Machine,
+    Path,
+    Schedule,
+    States,
+    Tally,
+    Units,
+)
+from . import categories, flips, learning, products, steps, threads, units
 from .launch import parallel
 from .llvm import LINE
 from .tiles import TALLEST
@@ -48,6 +58,28 @@ def _binary_product(bits: Bits, weights: Array, bias: Array, out: Array) -> None
     parallel(products.hidden_product)(cycles, job, 1 + halved)
 
 
+def _shapes(layer: Units, x: Array) -> Array:
+    """Return a layer's further parameters side by side, (K, P, M), for its inputs ``x``."""
+    further = list(vars(layer).values())[1:]
+    shapes = np.empty((len(x), len(further), x.shape[2]), x.dtype)
+    for p, values in enumerate(further):
+        shapes[:, p : p + 1] = values
+    return shapes
+
+
+def _evaluate(function: Any, x: Array, shapes: Array, out: Array) -> Array:
+    parallel(units.evaluate, function)((2 + shapes.shape[1]) * out.size, (x, shapes, out))
+    return out
+
+
+def _draw_categories(
+    q: int, x: Array, base: Array, path: Path, seeds: Array, stream: int, out: Array
+) -> None:
+    x, base, out = (each.reshape(*each.shape[:2], q, -1) for each in (x, base, out))
+    job = categories.CategoryDraw(x, base, path, seeds, stream, out)
+    parallel(categories.draw)(2 * out.size, job)
+
+
 class CpuBackend(Backend):
     """Numba kernels. No result depends on the number of threads."""
 
@@ -76,18 +108,28 @@ class CpuBackend(Backend):
     def apply(self, layer: Units, function: Function, x: Array, out: Array) -> Array:
         if not layer.compiled:
             return super().apply(layer, function, x, out)
-        parallel(units.evaluate, getattr(layer.compiled, function))(2 * out.size, (x, out))
-        return out
+        return _evaluate(getattr(layer.compiled, function), x, _shapes(layer, x), out)
+
+    def statistics(self, layer: Units, x: Array, mean: Array) -> dict[str, Array]:
+        if not layer.compiled:
+            return super().statistics(layer, x, mean)
+        shapes = _shapes(layer, x)
+        slopes = (_evaluate(slope, x, shapes, np.empty_like(x)) for slope in layer.compiled.slopes)
+        return dict(zip(vars(layer), (mean, *slopes), strict=True))
 
     def draw_hidden(self, layer: Units, x: Array, path: Path, seeds: Array, out: Array) -> None:
+        if q := getattr(layer, "n_categories", None):
+            return _draw_categories(q, x, path.biases, path, seeds, HIDDEN_STREAM, out)
         if not layer.compiled:
             return super().draw_hidden(layer, x, path, seeds, out)
-        return parallel(units.draw_hidden, layer.compiled.draw)(4 * out.size, (x, path, seeds, out))
+        job = x, _shapes(layer, x), path, seeds, out
+        return parallel(units.draw_hidden, layer.compiled.draw)(4 * out.size, job)
 
     def draw_visible(self, machine: Machine, h: Array, path: Path, seeds: Array, out: Bits) -> None:
         weights, visible, hidden = machine
-        if not visible.compiled:
-            return super().draw_visible(machine, h, path, seeds, out)
+        if q := visible.n_categories:
+            self.visible_inputs(machine, h, x := _spare(threading.get_ident(), out.shape, h.dtype))
+            return _draw_categories(q, x, path.fields, path, seeds, VISIBLE_STREAM, out)
         job = units.VisibleDraw(h, hidden.states == (0, 1), weights, visible.bias, path, seeds, out)
         return parallel(units.draw_visible, visible.compiled.draw)(
             _product_cycles(weights, out), job
@@ -98,14 +140,16 @@ class CpuBackend(Backend):
             return super().free_energy(machine, states, path, out)
         kernel = parallel(units.free_energy, machine.hidden.compiled.log_partition)
         cycles = 2 * states.inputs.size + states.visible.size // 4
-        return kernel(cycles, (states, machine.visible.bias, path, out))
+        shapes = _shapes(machine.hidden, states.inputs)
+        return kernel(cycles, (states, machine.visible.bias, shapes, path, out))
 
     def flip_costs(self, machine: Machine, states: States, sites: Array, out: Array) -> None:
         if not machine.hidden.compiled:
             return super().flip_costs(machine, states, sites, out)
         kernel = parallel(units.flip_costs, machine.hidden.compiled.log_partition)
         cycles = 2 * out.size * states.inputs.shape[2]
-        return kernel(cycles, (states, machine.weights, machine.visible.bias, sites, out))
+        shapes = _shapes(machine.hidden, states.inputs)
+        return kernel(cycles, (states, machine.weights, machine.visible.bias, shapes, sites, out))
 
     def swap_replicas(
         self, gains: Array, states: States, seeds: Array, clock: Array, tally: Tally
@@ -116,7 +160,7 @@ class CpuBackend(Backend):
         self, machine: Machine, batch: States, chains: States, schedule: Schedule
     ) -> Step | None:
         weights, visible, hidden = machine
-        if not hidden.compiled:
+        if not hidden.compiled or hidden.compiled.slopes or visible.n_categories:
             return None
         n_rows = batch.visible.shape[1] + chains.visible.shape[1]
         tables, sums = map(self.zeros, learning.scratch_shapes(weights.shape, n_rows))
@@ -130,4 +174,5 @@ class CpuBackend(Backend):
     def sparse_descent(
         self, rbm: Any, function: Function, single_flips: bool, n_rows: int
     ) -> DescentStep | None:
-        return rbm.hidden_layer.compiled and flips.stepper(rbm, function, single_flips, n_rows)
+        compiled = rbm.hidden_layer.compiled
+        return compiled and compiled.peak and flips.stepper(rbm, function, single_flips, n_rows)

@@ -115,7 +115,9 @@ def stepper(rbm: Any, function: Function, single_flips: bool, n_rows: int) -> De
             sums[moving] = product(states, upward(rbm), np.zeros(rbm.n_hidden))
             counted[moving] = states
         _update(moving, states, counted, rows, sums, thresholds, net)
-        parallel(evaluate, getattr(compiled, function))(2 * net.size, (net[None], hidden[None]))
+        parallel(evaluate, getattr(compiled, function))(
+            2 * net.size, (net[None], net[None, :0], hidden[None])
+        )
         if single_flips:
             _flipper(compiled.peak)(new, net, fields, rows, columns, reach)
         elif is_crowded(hidden[:8], len(moving)):

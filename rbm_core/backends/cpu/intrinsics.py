@@ -1,5 +1,6 @@
 """Single instructions and loop hints that numba has no words for."""
 
+import inspect
 from typing import Any
 
 from llvmlite import ir
@@ -11,6 +12,8 @@ from .llvm import LINE, arrays, intrinsic, least, row_of, vector_of
 
 WORD = 64  # bits
 RUN = 64  # values that `apply` takes at a time
+TILE = 2048  # values that stay in the first-level cache
+PITCH = TILE + RUN  # values from one of its further arguments to the next
 
 
 def _request(builder: Any, address: Any, to_write: bool) -> None:
@@ -99,14 +102,17 @@ def count_ones(_: Any, word: Any) -> Any:
 
 
 @intrinsic
-def apply(typing: Any, function: Any, runs: Any, count: Any) -> Any:
+def apply(typing: Any, function: Any, runs: Any, count: Any, further: Any) -> Any:
     """Set ``runs[0][j] = function(*(run[j] for run in runs))``, for ``count`` values.
 
-    The runs need room for `RUN` more, which are overwritten.
+    The runs need room for `RUN` more, which are overwritten. If the function takes more arguments,
+    their runs lie from the address ``further`` on, `PITCH` values apart.
     A ReLU's draw is one long chain of dependent operations. Left alone, LLVM works on one vector at
     a time and the core waits; this loop asks for several, which is nearly twice as fast.
     """
-    scalars = typing.resolve_function_type(function, [run.dtype for run in runs], {})
+    n_further = len(inspect.signature(function.typing_key).parameters) - len(runs)
+    kinds = [run.dtype for run in runs] + [runs[0].dtype] * n_further
+    scalars = typing.resolve_function_type(function, kinds, {})
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         members = zip(runs, cgutils.unpack_tuple(builder, arguments[1]), strict=True)
@@ -116,6 +122,8 @@ def apply(typing: Any, function: Any, runs: Any, count: Any) -> Any:
             padding = ir.VectorType(start.type.pointee, RUN)(None)
             end = builder.bitcast(builder.gep(start, [arguments[2]]), padding.type.as_pointer())
             builder.store(padding, end, align=1)
+        first = builder.bitcast(arguments[3], starts[0].type)
+        starts += [builder.gep(first, [index(n * PITCH)]) for n in range(n_further)]
         padded = builder.and_(builder.add(arguments[2], index(RUN - 1)), index(-RUN))
         before, body, after = builder.block, *(builder.append_basic_block() for _ in range(2))
         builder.cbranch(cgutils.is_not_null(builder, padded), body, after)
@@ -134,4 +142,4 @@ def apply(typing: Any, function: Any, runs: Any, count: Any) -> Any:
         back.set_metadata("llvm.loop", loop)
         builder.position_at_end(after)
 
-    return types.void(function, runs, types.intp), generate
+    return types.void(function, runs, types.intp, types.voidptr), generate

@@ -81,7 +81,7 @@ def _tabulate(
             values = view(room, tile.shape, np.float32)
             claim_rows(tile, 0, len(tile))
             copy_tile(inputs[top:, a:], values)
-            apply(mean, (values,), tile.size)
+            apply(mean, (values,), tile.size, room)
             for r in range(len(tile)):
                 kept = np.float32(1) - _overlap(centre, visible[top + r, : len(centre)])
                 for j in range(width):

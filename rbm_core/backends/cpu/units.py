@@ -1,6 +1,7 @@
 """Element-wise CPU kernels, compiled for each scalar function of a unit on first use.
 
 Each copies a small tile into one flat run, so that a layer of any width fills whole vectors.
+``shapes`` (K, P, M) holds a layer's P further parameters, which are laid out likewise.
 """
 
 from typing import Any, NamedTuple
@@ -9,15 +10,15 @@ import numpy as np
 
 from ..._util.jit import routine
 from ..protocol import HIDDEN_STREAM, VISIBLE_STREAM, Path
-from .intrinsics import RUN, apply, claim_rows, fetch_rows, on_stack, view
+from .intrinsics import PITCH, TILE, apply, claim_rows, fetch_rows, on_stack, view
 from .launch import spliced
 from .products import TILE_BYTES, count_strips, visible_form, visible_strip
 from .registers import copy_tile
 from .scalar import random_key, random_word, uniform
 from .tiles import LANES, TALLEST, cover, cut, share, share_layer
 
-_TILE = 2048  # values that stay in the first-level cache
-_RUN_BYTES = 8 * (_TILE + RUN)
+_RUN_BYTES = 8 * PITCH
+_FURTHER_BYTES = 2 * _RUN_BYTES  # so a compiled unit has at most two further parameters
 
 
 class VisibleDraw(NamedTuple):
@@ -33,7 +34,8 @@ class VisibleDraw(NamedTuple):
 
 
 @spliced
-def _ladder(path: Path, k: int) -> Any:
+def ladder_of(path: Path, k: int) -> Any:
+    """Return the β of each replica of a machine, at this step."""
     return path.betas[k, path.clock[0] % path.betas.shape[1]]
 
 
@@ -46,6 +48,14 @@ def _temper(inputs: Any, base: Any, ladder: Any, top: int, n_rows: int, out: Any
         rest, row = np.float32(1) - beta, out[r]
         for j in range(inputs.shape[1]):
             row[j] = beta * row[j] + rest * base[j]
+
+
+@routine()
+def _spread(shapes: Any, values: Any, room: Any) -> None:
+    """Repeat each row of ``shapes`` down a tile like ``values``, where `apply` will find it."""
+    runs, width = view(room, (len(shapes), PITCH), values.dtype), shapes.shape[1]
+    for p in range(len(shapes)):
+        copy_tile(shapes[p : p + 1], view(runs[p].ctypes, values.shape, values.dtype)[:, :width])
 
 
 @routine(reorder=True)
@@ -75,28 +85,33 @@ def _masked_total(values: Any, bits: Any) -> float:
 @spliced
 def evaluate(function: Any, phase: int, part: int, n_parts: int, job: Any) -> None:
     """Fill ``out`` with the function of ``inputs``."""
-    inputs, out = job
+    (inputs, shapes, out), further = job, on_stack(_FURTHER_BYTES)
     (top, bottom), room = cut(part, n_parts, 0, out.shape[1], 1), on_stack(_RUN_BYTES)
     for k in range(len(out)):
-        for a in range(0, out.shape[2], _TILE):
-            b = min(a + _TILE, out.shape[2])
-            for r in range(top, bottom, _TILE // (b - a)):
-                tile = out[k, r : min(r + _TILE // (b - a), bottom), a:b]
+        for a in range(0, out.shape[2], TILE):
+            b = min(a + TILE, out.shape[2])
+            for r in range(top, bottom, TILE // (b - a)):
+                tile = out[k, r : min(r + TILE // (b - a), bottom), a:b]
                 values = view(room, tile.shape, inputs.dtype)
                 copy_tile(inputs[k, r:, a:], values)
-                apply(function, (values,), tile.size)
+                _spread(shapes[k, :, a:b], values, further)
+                apply(function, (values,), tile.size, further)
                 copy_tile(values, tile)
 
 
 @spliced
-def _draw(draw: Any, inputs: Any, base: Any, ladder: Any, key: Any, corner: Any, out: Any) -> None:
+def _draw(
+    draw: Any, inputs: Any, base: Any, ladder: Any, key: Any, corner: Any, shapes: Any, out: Any
+) -> None:
     """Sample the part of the layer ``out`` whose inputs are given, from its top left corner."""
     (top, left), width = corner, inputs.shape[1]
     room, bits, n_words = on_stack(_RUN_BYTES), on_stack(_RUN_BYTES), cover(width, 2)
-    height = _TILE // (2 * n_words)
+    height = TILE // (2 * n_words)
     values = view(room, (height, 2 * n_words), np.float32)
     words = view(bits, (height, n_words), np.uint64)
-    halves, uniforms = view(bits, (_TILE,), np.uint32), view(bits, (_TILE,), np.float32)
+    halves, uniforms = view(bits, (TILE,), np.uint32), view(bits, (TILE,), np.float32)
+    further = on_stack(_FURTHER_BYTES)
+    _spread(shapes[:, left : left + width], values[: len(inputs)], further)
     for first in range(top, top + len(inputs), height):
         rows = inputs[first - top : first - top + height]
         _temper(rows, base[left:], ladder, first, len(out), values)
@@ -109,20 +124,20 @@ def _draw(draw: Any, inputs: Any, base: Any, ladder: Any, key: Any, corner: Any,
             uniforms[j] = uniform(halves[j])
         target = out[first : first + len(rows), left : left + width]
         claim_rows(target, 0, len(target))
-        apply(draw, (values, uniforms), count)
+        apply(draw, (values, uniforms), count, further)
         copy_tile(values, target)
 
 
 @spliced
 def draw_hidden(draw: Any, phase: int, part: int, n_parts: int, job: Any) -> None:
     """Sample the hidden layer from its tempered inputs."""
-    inputs, path, seeds, out = job
+    inputs, shapes, path, seeds, out = job
     top, bottom = cut(part, n_parts, 0, out.shape[1], 1)
     for k in range(len(out)):
-        key, ladder = random_key(seeds[k], path.clock[0], HIDDEN_STREAM), _ladder(path, k)
-        for a in range(0, out.shape[2], _TILE):
-            tile = inputs[k, top:bottom, a : a + _TILE]
-            _draw(draw, tile, path.biases[k, 0], ladder, key, (top, a), out[k])
+        key, ladder = random_key(seeds[k], path.clock[0], HIDDEN_STREAM), ladder_of(path, k)
+        for a in range(0, out.shape[2], TILE):
+            tile = inputs[k, top:bottom, a : a + TILE]
+            _draw(draw, tile, path.biases[k, 0], ladder, key, (top, a), shapes[k], out[k])
 
 
 @spliced
@@ -133,7 +148,7 @@ def draw_visible(draw: Any, phase: int, part: int, n_parts: int, job: VisibleDra
     n_down, n_strips = cover(bottom - top, TALLEST), count_strips(right - left, binary, LANES)
     room, form = on_stack(TILE_BYTES), visible_form(hidden, binary)
     for k in range(len(out)):
-        key, ladder = random_key(job.seeds[k], path.clock[0], VISIBLE_STREAM), _ladder(path, k)
+        key, ladder = random_key(job.seeds[k], path.clock[0], VISIBLE_STREAM), ladder_of(path, k)
         weights, fields = job.weights[k], job.fields[k]
         for index in range(n_down * n_strips):
             r0, r1 = cut(index // n_strips, n_down, top, bottom, 1)
@@ -142,29 +157,30 @@ def draw_visible(draw: Any, phase: int, part: int, n_parts: int, job: VisibleDra
                 fetch_rows(hidden[k], r0, r1 - r0)
             inputs = view(room, (r1 - r0, cover(b - a, LANES) * LANES), np.float32)[:, : b - a]
             visible_strip(hidden[k, r0:r1], form, weights[a:right], fields[:, a:], inputs)
-            _draw(draw, inputs, path.fields[k, 0], ladder, key, (r0, a), out[k])
+            _draw(draw, inputs, path.fields[k, 0], ladder, key, (r0, a), fields[:0], out[k])
 
 
 @spliced
 def free_energy(log_partition: Any, phase: int, part: int, n_parts: int, job: Any) -> None:
     """Set ``out`` to the tempered free energy of each row."""
-    (visible, inputs), fields, path, out = job
+    ((visible, inputs), fields, shapes, path, out), further = job, on_stack(_FURTHER_BYTES)
     n_machines, n_rows, width = inputs.shape
     top, bottom = cut(part, n_parts, 0, n_rows, 1)
-    room, height = on_stack(_RUN_BYTES), max(1, _TILE // width)
+    room, height = on_stack(_RUN_BYTES), max(1, TILE // width)
     for k in range(n_machines):
-        ladder = _ladder(path, k)
+        ladder = ladder_of(path, k)
         for r in range(top, bottom):
             beta, v = np.float64(ladder[r * len(ladder) // n_rows]), visible[k, r]
             out[k, r] = -beta * _masked_total(fields[k, 0], v)
             if beta < 1:
                 out[k, r] -= (1 - beta) * _masked_total(path.fields[k, 0], v)
         for first in range(top, bottom, height):
-            for a in range(0, width, _TILE):
-                tile = inputs[k, first : min(first + height, bottom), a : a + _TILE]
+            for a in range(0, width, TILE):
+                tile = inputs[k, first : min(first + height, bottom), a : a + TILE]
                 values = view(room, tile.shape, inputs.dtype)
                 _temper(tile, path.biases[k, 0, a:], ladder, first, n_rows, values)
-                apply(log_partition, (values,), tile.size)
+                _spread(shapes[k, :, a : a + TILE], values, further)
+                apply(log_partition, (values,), tile.size, further)
                 for r in range(len(tile)):
                     out[k, first + r] -= _total(values[r])
 
@@ -172,9 +188,9 @@ def free_energy(log_partition: Any, phase: int, part: int, n_parts: int, job: An
 @spliced
 def flip_costs(log_partition: Any, phase: int, part: int, n_parts: int, job: Any) -> None:
     """Set ``out`` to the rise in free energy when each of some visible units is flipped."""
-    (visible, inputs), weights, fields, sites, out = job
+    (visible, inputs), weights, fields, shapes, sites, out = job
     n_machines, n_rows, n_hidden = inputs.shape
-    room, rest = on_stack(_RUN_BYTES), on_stack(_RUN_BYTES)
+    room, rest, further = on_stack(_RUN_BYTES), on_stack(_RUN_BYTES), on_stack(_FURTHER_BYTES)
     # Rows first, and sites if the rows are too few.
     top, bottom, left, right = share(part, n_parts, n_rows, sites.shape[1], n_rows < n_parts)
     for index in range(n_machines * (bottom - top)):
@@ -182,18 +198,21 @@ def flip_costs(log_partition: Any, phase: int, part: int, n_parts: int, job: Any
         chosen, v, costs = sites[r], visible[k, r], out[k, r]
         for s in range(left, right):
             costs[s] = fields[k, 0, chosen[s]] * (1 if v[chosen[s]] else -1)
-        for a in range(0, n_hidden, _TILE):
-            x = inputs[k, r, a : a + _TILE]
+        for a in range(0, n_hidden, TILE):
+            x = inputs[k, r, a : a + TILE]
             before = view(rest, (1, len(x)), x.dtype)
             copy_tile(inputs[k, r:, a:], before)
-            apply(log_partition, (before,), len(x))
-            for first in range(left, right, _TILE // len(x)):
-                moved = view(room, (min(_TILE // len(x), right - first), len(x)), x.dtype)
+            _spread(
+                shapes[k, :, a : a + TILE], view(room, (TILE // len(x), len(x)), x.dtype), further
+            )
+            apply(log_partition, (before,), len(x), further)
+            for first in range(left, right, TILE // len(x)):
+                moved = view(room, (min(TILE // len(x), right - first), len(x)), x.dtype)
                 for s in range(len(moved)):
                     i = chosen[first + s]
                     sign, row = np.float32(-1 if v[i] else 1), weights[k, i, a:]
                     for j in range(len(x)):
                         moved[s, j] = x[j] + sign * row[j]
-                apply(log_partition, (moved,), moved.size)
+                apply(log_partition, (moved,), moved.size, further)
                 for s in range(len(moved)):
                     costs[first + s] -= _total_change(moved[s], before[0])
