@@ -70,6 +70,7 @@ class RBM:
             self._weights = frozen(weights, dtype, "weights")
         layer = kind_of(hidden)(-frozen(thresholds, dtype, "thresholds"), **(parameters or {}))
         self._hidden = layer.map(lambda values: frozen(values, dtype, "parameters"))
+        self._hidden.check()
         shape = self._weights.shape
         for each in vars(self._hidden).values():
             if (

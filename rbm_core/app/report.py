@@ -100,11 +100,16 @@ class Report(Diagnosis):
     def _named_features(self) -> str:
         from rbm_core.plots.diagnosis import strongest_units
 
-        names, rows = self.rbm.metadata.get("columns"), []
+        rbm, rows = self.rbm, []
+        names = rbm.metadata.get("columns")
+        if rbm.n_categories:
+            labels = rbm.metadata.get("alphabet") or range(rbm.n_categories)
+            sites = names or range(1, rbm.n_visible + 1)
+            names = [f"{site}:\u00a0{label}" for site in sites for label in labels]
         if not names:
             return ""
-        for unit in strongest_units(self.rbm, _NAMED_FEATURES):
-            weights = self.rbm.dense_weights()[:, unit]
+        for unit in strongest_units(rbm, _NAMED_FEATURES):
+            weights = rbm.dense_weights()[..., unit].ravel()
             largest = np.argsort(-np.abs(weights))[:_NAMED_COLUMNS]
             rows.append([int(unit), ", ".join(f"{names[i]} ({weights[i]:+.2f})" for i in largest)])
         table = _table(["hidden unit", "largest weights"], rows)
@@ -130,12 +135,14 @@ class Report(Diagnosis):
         proxies = [
             [label, self.proxies.get(name), self.data_proxies.get(name)]
             for name, label in _PROXIES.items()
+            if name != "q" or not self.rbm.n_categories
         ]
-        rbm = self.rbm
+        rbm, visible = self.rbm, f"{self.rbm.n_visible:,} visible"
+        visible += f" units of {rbm.n_categories} categories," if rbm.n_categories else ""
         run = "Chains from each start: {n_chains}. Steps: {n_steps}. Replicas: {n_replicas}."
         parts = [
             f'<p class="rbm-verdict"><b>{self.regime.capitalize()}.</b> {self.rule.meaning}</p>',
-            _text(f"{rbm.n_visible:,} visible and {rbm.n_hidden:,} {rbm.hidden} hidden units."),
+            _text(f"{visible} and {rbm.n_hidden:,} {rbm.hidden} hidden units."),
             *(_text(caution, "rbm-caution") for caution in self.cautions),
             self._evidence(),
             _section("Place and features", figures.place_and_features(self)._repr_html_()),

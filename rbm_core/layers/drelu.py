@@ -29,6 +29,10 @@ class DReLU(Layer):
     compiled = DRELU
     limits = (("gap", -2.0, 6.0), ("skew", -0.95, 0.95))
 
+    def check(self) -> None:
+        if (abs(self.skew) >= 1).any():
+            raise ValueError("A dReLU's skew must lie strictly between -1 and 1.")
+
     def _scales(self) -> tuple[Array, Array]:
         return np.sqrt(1 + self.skew), -np.sqrt(1 - self.skew)
 

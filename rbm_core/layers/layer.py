@@ -75,6 +75,9 @@ class Layer(ABC):
         """Return the largest value of x h − U₀(h), which is Γ at zero temperature."""
         return x * (h := self.mode(x)) - self.potential(h)
 
+    def check(self) -> None:  # noqa: B027
+        """Raise a ValueError if the parameters give no law."""
+
     def map(self, change: Callable[[Array], Array]) -> Self:
         """Return the layer with a change made to each parameter, given one value a unit."""
         shape = self.bias.shape

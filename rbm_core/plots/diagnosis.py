@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from .. import proxies
@@ -29,6 +31,24 @@ def _show_rows(
         style.image_grid(ax, rows[:_SHOWN_IMAGES].reshape(-1, *shape), columns=6, signed=signed)
         return
     style.raster(ax, rows[:_SHOWN_ROWS], signed=signed, name=name)
+
+
+def _show_features(ax: Axes, rbm: RBM) -> None:
+    """Draw the strongest features. A site with categories shows the norm of its weights."""
+    weights = rbm.dense_weights()[..., strongest_units(rbm, _SHOWN_ROWS)]
+    rows = np.linalg.norm(weights, axis=1) if rbm.n_categories else weights
+    shape = rbm.metadata.get("image_shape")
+    _show_rows(ax, rows.T, shape, signed=not rbm.n_categories, name="feature")
+
+
+def _show_states(ax: Axes, rbm: RBM, states: Array, name: str) -> None:
+    """Draw states. Categories differ in colour."""
+    _show_rows(ax, states, rbm.metadata.get("image_shape"), name=name)
+    if rbm.n_categories:
+        colours = colormaps["tab20"](np.arange(rbm.n_categories) * 2 % 19)
+        colours[19:, :3] *= 0.6
+        ax.images[0].set(cmap=ListedColormap(colours), clim=(-0.5, rbm.n_categories - 0.5))
+        ax.images[0].set_interpolation("none")
 
 
 def strongest_units(rbm: RBM, count: int) -> Array:
@@ -68,9 +88,7 @@ def place_and_features(found: Diagnosis) -> style.PanelFigure:
     fig, (plane, features) = style.figure(2, alt=alt, height=3.1)
     _plane(plane, {"this machine": found})
     plane.set_title("Beside MNIST's machines")
-    rbm = found.rbm
-    weights = rbm.dense_weights()[:, strongest_units(rbm, _SHOWN_ROWS)].T
-    _show_rows(features, weights, rbm.metadata.get("image_shape"), signed=True, name="feature")
+    _show_features(features, found.rbm)
     features.set_title("The strongest features")
     return fig
 
@@ -93,11 +111,10 @@ def samples_and_data(found: Diagnosis) -> style.PanelFigure:
     """Show samples and, if there is data, its rows, means and correlations beside theirs."""
     alt = "Samples of the machine, beside the data if any, and their means and correlations."
     fig, axes = style.figure(1 if found.examples is None else 4, alt=alt)
-    shape = found.rbm.metadata.get("image_shape")
-    _show_rows(axes[0], found.chains[found.start].visible, shape, name="chain")
+    _show_states(axes[0], found.rbm, found.chains[found.start].visible, "chain")
     axes[0].set_title(f"Samples, from {found.start}")
     if found.examples is not None:
-        _show_rows(axes[1], found.examples, shape, name="row")
+        _show_states(axes[1], found.rbm, found.examples, "row")
         axes[1].set_title(
             "The data, where those chains began" if found.start == "the data" else "Data"
         )
@@ -123,8 +140,7 @@ def compared(machines: Mapping[str, Diagnosis]) -> style.PanelFigure:
     alt = "The strongest features of each machine, and its active units against its sparsity."
     fig, axes = style.figure(len(machines) + 1, alt=alt, height=3.1)
     for ax, (name, found) in zip(axes, machines.items(), strict=False):
-        weights = found.rbm.dense_weights()[:, strongest_units(found.rbm, _SHOWN_ROWS)].T
-        _show_rows(ax, weights, found.rbm.metadata.get("image_shape"), signed=True, name="feature")
+        _show_features(ax, found.rbm)
         ax.set_title(f"{name}: {found.regime}")
     _plane(axes[-1], machines)
     axes[-1].set_title("Beside MNIST's machines")

@@ -29,7 +29,7 @@ class Chains:
         self.hidden = backend.zeros(shape)
         self.n_chains = shape[1] // path.betas.shape[2]
         self.moves: Sequence[Move] = ()
-        self.replay = machine.hidden.compiled is not None  # see `Backend.repeater`
+        self.replay = bool(machine.hidden.compiled and machine.visible.compiled)
         self._own, self._other = (backend.zeros(shape[:2], np.float64) for _ in range(2))
         self._clamp: tuple[Bits, Bits] | None = None
         backend.hidden_inputs(machine, *self.states)

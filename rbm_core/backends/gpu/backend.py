@@ -39,12 +39,18 @@ def _over_rows(n_machines: int, n_rows: int, width: int) -> tuple[Shape, Shape]:
 def _product(name: str, machine: Machine, layer: Array, out: Array, *values: Array) -> None:
     real = machine.weights.dtype.name
     tiling = COARSE if out.shape[1] >= _COARSE_FROM and real == "float32" else FINE
-    module = Module("products", machine.visible.compiled, real, tiling)
+    file = ("draws", machine.visible.compiled) if name == "draw_visible" else ("products", None)
+    module = Module(*file, real, tiling)
     launch(module, name, *tiling.cover(*out.shape), layer, machine.weights, *values, out)
 
 
 def _of_units(layer: Units, x: Array) -> Module:
     return Module("units", layer.compiled, x.dtype.name)
+
+
+def _further(layer: Units, x: Array) -> list[Array]:
+    """Return a layer's two further parameters. Where it has fewer, kernels ignore what they get."""
+    return [*list(vars(layer).values())[1:], x, x][:2]
 
 
 class GpuBackend(Backend):
@@ -68,6 +74,15 @@ class GpuBackend(Backend):
     def together(self, first: Step, second: Step) -> None:
         graphs.together(first, second)
 
+    def statistics(self, layer: Units, x: Array, mean: Array) -> dict[str, Array]:
+        if not layer.compiled:
+            return super().statistics(layer, x, mean)
+        slopes = [cupy.empty_like(x) for _ in layer.compiled.slopes]
+        for slope, out in zip(layer.compiled.slopes, slopes, strict=True):
+            module = Module("units", layer.compiled._replace(mean=slope), x.dtype.name)
+            launch(module, "apply", *_over_rows(*x.shape), 0, x, *_further(layer, x), out)
+        return dict(zip(vars(layer), (mean, *slopes), strict=True))
+
     def select_rows(self, data: Bits, order: Array, clock: Array, out: Bits) -> None:
         launch(_MOVES, "select_rows", (out.shape[1], len(out)), (BLOCK,), data, order, clock, out)
 
@@ -81,32 +96,44 @@ class GpuBackend(Backend):
         if not layer.compiled:
             return super().apply(layer, function, x, out)
         which = get_args(Function).index(function)
-        launch(_of_units(layer, out), "apply", *_over_rows(*out.shape), which, x, out)
+        launch(
+            _of_units(layer, out),
+            "apply",
+            *_over_rows(*out.shape),
+            which,
+            x,
+            *_further(layer, x),
+            out,
+        )
         return out
 
     def draw_hidden(self, layer: Units, x: Array, path: Path, seeds: Array, out: Array) -> None:
         if not layer.compiled:
             return super().draw_hidden(layer, x, path, seeds, out)
         grid = _cover(out.shape[1] * _cover(out.shape[2], 2), BLOCK), len(out)
-        values = x, path.biases, path.betas, path.clock, seeds, out
+        values = x, *_further(layer, x), path.biases, path.betas, path.clock, seeds, out
         return launch(_of_units(layer, out), "draw_hidden", grid, (BLOCK,), *values)
 
     def draw_visible(self, machine: Machine, h: Array, path: Path, seeds: Array, out: Bits) -> None:
+        if not machine.visible.compiled:
+            return super().draw_visible(machine, h, path, seeds, out)
         values = machine.visible.bias, path.fields, path.betas, path.clock, seeds
-        _product("draw_visible", machine, h, out, *values)
+        return _product("draw_visible", machine, h, out, *values)
 
     def free_energy(self, machine: Machine, states: States, path: Path, out: Array) -> None:
         if not machine.hidden.compiled:
             return super().free_energy(machine, states, path, out)
         module = _of_units(machine.hidden, states.inputs)
         shape = _over_rows(len(out), out.shape[1], max(machine.weights.shape[-2:]))
-        return launch(module, "free_energy", *shape, *states, machine.visible.bias, *path, out)
+        values = *states, *_further(machine.hidden, states.inputs), machine.visible.bias, *path
+        return launch(module, "free_energy", *shape, *values, out)
 
     def flip_costs(self, machine: Machine, states: States, sites: Array, out: Array) -> None:
         if not machine.hidden.compiled:
             return super().flip_costs(machine, states, sites, out)
         shape = _over_rows(len(out), out.shape[1] * out.shape[2], states.inputs.shape[2])
-        values = *states, machine.weights, machine.visible.bias, sites, out
+        further = _further(machine.hidden, states.inputs)
+        values = *states, *further, machine.weights, machine.visible.bias, sites, out
         return launch(_of_units(machine.hidden, states.inputs), "flip_costs", *shape, *values)
 
     def swap_replicas(
@@ -122,7 +149,7 @@ class GpuBackend(Backend):
         self, machine: Machine, batch: States, chains: States, schedule: Schedule
     ) -> Step | None:
         weights, visible, hidden = machine
-        if not hidden.compiled:
+        if not hidden.compiled or hidden.compiled.slopes or visible.n_categories:
             return None
         module = Module("learning", hidden.compiled, tiling=SHALLOW)
         (n_machines, n, m), n_rows = weights.shape, batch.inputs.shape[1] + chains.inputs.shape[1]
@@ -157,7 +184,7 @@ class GpuBackend(Backend):
             _PLACED[rbm] = self._place(by_row, rbm.n_hidden), self._place(by_column, rbm.n_visible)
         rows, columns = _PLACED[rbm]
         fields, thresholds = (self.to_device(x, np.float64) for x in (rbm.fields, rbm.thresholds))
-        layer = rbm.hidden_layer.map(self.share)
+        layer = rbm.hidden_layer.map(lambda values: self.to_device(values, np.float64))
         sums, nets = (self.zeros((n_rows, rbm.n_hidden), np.float64) for _ in range(2))
         counted = self.zeros((n_rows, rbm.n_visible), np.uint8)
 

@@ -66,11 +66,15 @@ class _Function:
         return NotImplementedError(f"`{ast.unparse(node)}` in {name} has no translation to CUDA.")
 
     def _declare(self, target: Any) -> str:
-        self._names[target.id] = f"{target.id}_{target.lineno}"
+        self._names[target.id] = f"v{target.lineno}_{target.col_offset}_{target.id}".rstrip("_")
         return self._names[target.id]
 
     def _statement(self, node: ast.stmt) -> str:
         match node:
+            case ast.Return(value=ast.Tuple(values)):
+                texts = [self._expression(value) for value in values]
+                members = " ".join(f"decltype(+{text}) m{n};" for n, text in enumerate(texts))
+                return f"struct Result {{ {members} }}; return Result{{{', '.join(texts)}}};"
             case ast.Return(value=ast.expr() as value):
                 return f"return {self._expression(value)};"
             case ast.Assign([ast.Tuple(targets)], ast.Call() as call):
@@ -129,14 +133,18 @@ def _constants(real: Any) -> str:
 
 
 def scalar_source(unit: Compiled | None) -> str:
-    """Return namespace ``scalar``: the generator, and ``unit_mean(x)`` and its like."""
+    """Return namespace ``scalar``: the generator, and ``unit_mean(x, a, b)`` and its like.
+
+    Those ignore a and b unless the unit has further parameters.
+    """
     done: dict[Any, str] = {}
     for function in (scalar.random_key, scalar.uniform):
         translate(function, done)
     choices = []
     for job in ("mean", "mode", "log_partition", "draw") if unit else ():
-        arguments = ["x", "u"] if job == "draw" else ["x"]
-        call = f"return {translate(getattr(unit, job), done)}({', '.join(arguments)});"
+        arguments = ["x", *"u" * (job == "draw"), "a", "b"]
+        used = arguments[: len(inspect.signature(getattr(unit, job)).parameters)]
+        call = f"return {translate(getattr(unit, job), done)}({', '.join(used)});"
         choices.append(_template(f"unit_{job}", arguments, [call]))
     parts = [_constants(np.float32), _constants(np.float64), *done.values(), *choices]
     return "namespace scalar {\n" + "".join(parts) + "}\n"

@@ -19,10 +19,11 @@ OPTIONS = (*source.OPTIONS, "-ftz=true", "--device-as-default-execution-space")
 UNITS = [kind.compiled for kind in layers.KINDS.values() if kind.compiled]
 VISIBLE, REALS = layers.VISIBLE.compiled, ("float32", "float64")
 MODULES = [
-    *(source.Module("products", VISIBLE, real) for real in REALS),
-    source.Module("products", VISIBLE, tiling=source.COARSE),
+    *(source.Module("products", None, real) for real in REALS),
+    source.Module("products", tiling=source.COARSE),
+    *(source.Module("draws", VISIBLE, tiling=each) for each in (source.FINE, source.COARSE)),
     *(source.Module("units", unit, real) for unit in UNITS for real in REALS),
-    *(source.Module("learning", unit, tiling=source.SHALLOW) for unit in UNITS),
+    *(source.Module("learning", unit, tiling=source.SHALLOW) for unit in UNITS if not unit.slopes),
     source.Module("moves"),
     source.Module("sparse", real="float64"),
 ]

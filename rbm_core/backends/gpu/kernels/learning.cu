@@ -61,7 +61,7 @@ KERNEL(BLOCK) prepare_update(In<float> weights, Out<float> biases, In<uint8> bat
   }
   for (int j = t; j < weights.columns; j += BLOCK) {
     const float x = is_data ? batch_inputs(k, r, j) : chain_inputs(k, r, j);
-    means(k, row, j) = share * scalar::unit_mean(x);
+    means(k, row, j) = share * scalar::unit_mean(x, 0, 0);
   }
   overlap = total_over(BLOCK, overlap, parts[0]);
   if (t == 0) {
