@@ -7,6 +7,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - biopython>=1.85
   - h5py>=3.11
   - lazy-loader>=0.4
   - matplotlib-base>=3.10
@@ -22,6 +23,7 @@ dependencies:
   - ipywidgets>=8.1
   - jupyter-book>=1.0.4,<2
   - jupyterlab
+  - logomaker>=0.8.6
   - papermill>=2.6
   - scikit-learn>=1.6
   - pip

@@ -55,8 +55,8 @@ def test_conda_installs_what_the_book_needs():
         (ROOT / "environment.yml").read_text("utf-8").replace("matplotlib-base", "matplotlib")
     )
     listed = set(re.findall(r"- (\S+)", environment))
-    assert wanted - listed == {"rbm-core[sklearn]"}
-    assert listed >= set(extras["sklearn"])
+    assert wanted - listed == {"rbm-core[logos,sklearn]"}
+    assert listed >= set(extras["logos"] + extras["sklearn"])
 
 
 def test_training_does_not_copy_or_expand_the_data():

@@ -11,18 +11,18 @@ import numpy as np
 
 from rbm_core._util.arrays import Array
 from rbm_core.datasets._cells import Numbers, is_missing
-from rbm_core.datasets._layout import is_binary
+from rbm_core.datasets._layout import ASK_CATEGORIES, is_binary
 from rbm_core.datasets._values import Grid, compact
 from rbm_core.table import LabelledData
 
 _ENOUGH_ROWS = 20  # to tell a column of text from one of missing values
 _UNIT_NAME = re.compile(r"(.*[ _.])?id|(neuron|cell|unit|roi|channel|cluster)s?(.?id)?", re.I)
-_INDEX_NAME = re.compile(r"|unnamed: ?\d+(\.\d+)?|index|#", re.I)
+INDEX_NAME = re.compile(r"|unnamed: ?\d+(\.\d+)?|index|#", re.I)
 _LABEL_NAME = re.compile(r"labels?|class|target|digit|category", re.I)
 _SUMMARY_NAME = re.compile(r"(grand )?totals?|sum|mean|average", re.I)
 
 
-def _positions(drop: list[str | int], names: list[str] | None, width: int) -> set[int]:
+def positions(drop: list[str | int], names: list[str] | None, width: int) -> set[int]:
     found = set()
     for item in drop:
         named = {i for i, name in enumerate(names or []) if name.lower() == str(item).lower()}
@@ -31,13 +31,13 @@ def _positions(drop: list[str | int], names: list[str] | None, width: int) -> se
         elif str(item).isdecimal() and 1 <= int(item) <= width:
             found.add(int(item) - 1)
         elif "," in str(item):
-            found |= _positions(list(filter(None, re.split(r"\s*,\s*", str(item)))), names, width)
+            found |= positions(list(filter(None, re.split(r"\s*,\s*", str(item)))), names, width)
         else:
             raise ValueError(f"it has no column {item!r}. Drop one by name, or from 1 to {width}.")
     return found
 
 
-def _remembered(
+def remembered(
     metadata: Mapping[str, Any], names: list[str] | None, width: int, transpose: bool
 ) -> set[int]:
     """Find the columns that a model's training left out: by name, or else by position."""
@@ -63,7 +63,7 @@ def _is_index(column: Array, name: str | None, cells: list[str]) -> bool:
     if missing.mean() > 0.5 and _are_ids(column[~missing]):
         is_empty = not name and missing.all() and not any(map(str.strip, cells))
         return is_empty or 2 * sum(map(Numbers().is_text, cells)) >= len(cells)
-    if name is not None and _INDEX_NAME.fullmatch(name) and not is_binary(column):
+    if name is not None and INDEX_NAME.fullmatch(name) and not is_binary(column):
         return True
     counts = column[0] in (0, 1) and (np.diff(column) == 1).all()
     return bool(counts and (len(column) > 2 or name == ""))
@@ -139,10 +139,10 @@ def select_units(
     def indexes(dropped: set[int]) -> set[int]:
         return set(itertools.takewhile(is_index, (i for i in range(width - 1) if i not in dropped)))
 
-    asked, again = _positions(drop, names, width), set()
+    asked, again = positions(drop, names, width), set()
     index = indexes(asked)
     if n_units and (transpose or width - len(asked | index) > n_units):
-        again = _remembered(metadata, names, width, transpose) - asked
+        again = remembered(metadata, names, width, transpose) - asked
         index = indexes(asked | again)
     notes = [f"{label(i)} holds labels or row numbers, and is left out" for i in sorted(index)]
     notes += [f"{label(i)} is left out, as it was in training" for i in sorted(again)]
@@ -159,11 +159,13 @@ def select_units(
         row, column = divmod(int(np.isnan(table).argmax()), len(kept))
         cell = next(cells for line, cells in grid.rows() if line == lines[row])[kept[column]]
         problem = f"has {cell!r}, which is not a number. Correct it"
+        words = f" {ASK_CATEGORIES}"
         if is_missing(cell):
             problem = f"has a missing value ({cell!r}). Fill it in or delete the line"
+            words = ""
         raise ValueError(
             f"line {lines[row]}, {label(kept[column])} {problem}; if the column is not a unit, "
-            f"{advice(kept[column])}."
+            f"{advice(kept[column])}.{words}"
         )
     columns = names and [names[position] for position in kept]
     column, kind = _not_a_unit(table, columns)

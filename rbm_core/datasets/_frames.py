@@ -3,12 +3,14 @@
 import math
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from rbm_core._util.memory import check_memory
+from rbm_core.datasets._categories import Words
 from rbm_core.datasets._cells import Numbers, Row
 from rbm_core.datasets._source import Source, choose
 from rbm_core.datasets._values import Block, Grid, compact
@@ -26,7 +28,7 @@ def _need(*modules: str) -> list[Any]:
         ) from None
 
 
-def sheet_as_text(source: Source, key: str | None) -> Source:
+def sheet_as_text(source: Source, key: str | None, categories: bool) -> Source:
     """Return a sheet as the text that a spreadsheet would save, a row a line."""
     pandas, _ = _need("pandas", "openpyxl")
     with zipfile.ZipFile(source.path) as archive:  # a cell takes about as much in XML as in pandas
@@ -35,13 +37,18 @@ def sheet_as_text(source: Source, key: str | None) -> Source:
     options = {"header": None, "dtype": object, "na_filter": False}
     numbers = Numbers()
 
-    def has_numbers(sheet: Any) -> bool:
+    def has_data(sheet: Any) -> bool:
+        if categories:
+            return min(sheet.shape) > 1
         return not all(math.isnan(numbers[str(cell)]) for cell in sheet.to_numpy().flat)
 
     try:
         with pandas.ExcelFile(source.path, engine="openpyxl") as book:
             tops = pandas.read_excel(book, sheet_name=None, nrows=1000, **options)
-            name = choose({name: () for name in tops if has_numbers(tops[name])}, key, "sheet")
+            # With words alone, the reader of the text gives the better refusal.
+            filled = [name for name in tops if tops[name].size]
+            names = [name for name in filled if has_data(tops[name])] or filled
+            name = choose(dict.fromkeys(names, ()), key, "sheet")
             sheet = pandas.read_excel(book, sheet_name=name, **options)
     except (KeyError, SyntaxError) as error:  # a part is missing, or is not XML
         raise OSError(error) from None
@@ -49,7 +56,7 @@ def sheet_as_text(source: Source, key: str | None) -> Source:
     return Source(source.path, content=text.encode())
 
 
-def read_parquet(source: Source) -> Grid:
+def read_parquet(source: Source, categories: bool) -> Grid | Words:
     """Read a table whose names and types are given, so that its layout needs no finding."""
     pandas, parquet, arrow = _need("pandas", "pyarrow.parquet", "pyarrow")
     try:
@@ -76,6 +83,9 @@ def read_parquet(source: Source) -> Grid:
         for number, cells in enumerate(frame.itertuples(index=False, name=None), 1):
             yield number, ["" if cell is None else str(cell) for cell in cells]
 
+    names = [str(name) for name in frame.columns]
+    if categories:
+        return replace(Words.of(rows(), len(names)), names=names, n_index=n_index)
     blocks, step = [], math.ceil(_BLOCK_CELLS / frame.shape[1])
     for first in range(0, len(frame), step):
         part = frame.iloc[first : first + step]
@@ -84,4 +94,4 @@ def read_parquet(source: Source) -> Grid:
         lines = np.arange(len(part), dtype=np.int64) + first + 1
         blocks.append(Block(compact(values), lines, [str(part.iloc[-1, 0])]))
     numbers.check_commas()
-    return Grid(blocks, [str(name) for name in frame.columns], rows, [], n_index)
+    return Grid(blocks, names, rows, [], n_index)

@@ -26,7 +26,8 @@ from rbm_core.datasets._source import Source
 _ENOUGH_ROWS, _ENOUGH_CELLS = 6, 2000
 _LONGEST_PREAMBLE = 500  # more marked lines of numbers than this are the table itself
 _WORD = re.compile(r'[^\s,;|"]+')
-_ASK_HEADER = (
+ASK_CATEGORIES = "If the words are categories, pass --categories (categories=True in Python)."
+ASK_HEADER = (
     "--header if it names the columns, or --no-header if it is a sample (header= in Python)"
 )
 
@@ -128,7 +129,7 @@ def _numeric_header(head: list[Row], numbers: Numbers) -> bool:
         return True
     is_even = len(values) > 3 and np.allclose(steps, steps[0], rtol=0.05)
     if counts or (rises and (len(values) > 7 or is_even)):
-        raise ValueError(f"line {line} could be a header or a sample. Pass {_ASK_HEADER}.")
+        raise ValueError(f"line {line} could be a header or a sample. Pass {ASK_HEADER}.")
     return False
 
 
@@ -177,7 +178,8 @@ def find_layout(source: Source, header: bool | None) -> Layout:
     if not usual:
         raise ValueError(
             f"it has no rows of numbers: line {head[-1][0]} starts {head[-1][1][0][:30]!r}. Give "
-            "0/1, ±1 or TRUE/FALSE, separated by commas, semicolons, tabs or spaces."
+            "0/1, ±1 or TRUE/FALSE, separated by commas, semicolons, tabs or spaces. "
+            f"{ASK_CATEGORIES}"
         )
 
     def is_words(cells: list[str]) -> bool:
