@@ -219,7 +219,8 @@ def select_categories(
     cells = words.cells[:, kept]
     if alphabet is None and not transpose:
         variety = np.array([len(np.unique(column)) for column in cells.T])
-        if variety.max() > max(_ENOUGH_ROWS, n_rows / 2, 2 * np.median(variety)):
+        enough = min(_ENOUGH_ROWS, max(n_rows - 1, 7))
+        if variety.max() > max(enough, n_rows / 2, 2 * np.median(variety)):
             odd = kept[variety.argmax()]
             raise ValueError(
                 f"{label(odd)} has {variety.max():,} labels in {n_rows:,} rows, as IDs, times or "

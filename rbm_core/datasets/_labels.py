@@ -5,6 +5,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -27,6 +28,11 @@ def number(text: str) -> float | None:
     """Return the number that a label spells, if it does. 1,000 is not taken for 1."""
     is_number = _NUMBER.fullmatch(text) and not re.search(r",\d{3}$", text)
     return float(text.replace(",", ".")) if is_number else None
+
+
+def fold(text: str) -> str:
+    """Return what the spellings of one label have in common."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def tidy(cell: str) -> str:
@@ -52,10 +58,14 @@ def to_categories(
     np.add.at(tally, cells, 1)
     used = sorted(np.flatnonzero(tally), key=lambda i: (-tally[i], spellings[i]))
 
+    def first(wanted: list[Any]) -> tuple[str, str]:
+        row, column = divmod(int(np.isin(cells, wanted).argmax()), cells.shape[1])
+        return place(row, column), spellings[cells[row, column]]
+
     def refuse(is_bad: Callable[[str], object], problem: str) -> None:
         if bad := [i for i in used if is_bad(spellings[i])]:
-            row, column = divmod(int(np.isin(cells, bad).argmax()), cells.shape[1])
-            raise ValueError(f"{place(row, column)} has {spellings[cells[row, column]]!r}{problem}")
+            where, text = first(bad)
+            raise ValueError(f"{where} has {text!r}{problem}")
 
     notes = []
     if alphabet is None:
@@ -64,7 +74,7 @@ def to_categories(
         refuse(lambda s: (number(s) or 0) % 1, f", which is not a word or an integer; {drop}")
         variants = collections.defaultdict(list)
         for i in used:
-            variants[spellings[i].casefold()].append(spellings[i])
+            variants[fold(spellings[i])].append(spellings[i])
         if len(variants) > MOST_LABELS:
             column = int(np.argmax([len(np.unique(column)) for column in cells.T]))
             raise ValueError(
@@ -74,16 +84,19 @@ def to_categories(
         alphabet = sorted((each[0] for each in variants.values()), key=_order)
         if merged := next((each for each in variants.values() if len(each) > 1), None):
             notes.append(
-                f"labels that differ only in case, as {merged[0]!r} and {merged[1]!r}, are one "
+                f"spellings such as {merged[0]!r} and {merged[1]!r} are read as one label "
                 "(to keep them apart, list all the labels with --alphabet, between commas)"
             )
-        doubts = filter(_PERHAPS_MISSING.fullmatch, alphabet)
-        notes += [f"{label!r} is read as a category, not as a missing value" for label in doubts]
+        words = [i for i in used if number(fold(spellings[i])) is None]
+        if 10 * tally[words].sum() > tally.sum():  # or else they are strays among numbers
+            words = [i for i in words if _PERHAPS_MISSING.fullmatch(spellings[i])]
+        for i in words[:3]:
+            notes.append(f"{spellings[i]!r} is read as a category of its own ({first([i])[0]})")
     exact = {tidy(label): code for code, label in enumerate(alphabet)}
     exact |= {label: code for code, label in enumerate(alphabet)}
-    loose = {label.casefold(): code for label, code in exact.items()}
-    refuse(lambda s: s.casefold() not in loose, f", which is not in {describe(alphabet)}.")
-    codes = [exact.get(text, loose.get(text.casefold(), 0)) for text in spellings]
+    loose = {fold(label): code for label, code in exact.items()}
+    refuse(lambda s: fold(s) not in loose, f", which is not in {describe(alphabet)}.")
+    codes = [exact.get(text, loose.get(fold(text), 0)) for text in spellings]
     return np.ascontiguousarray(np.array(codes, np.uint8)[cells]), alphabet, notes
 
 

@@ -81,6 +81,8 @@ def test_spellings_of_a_label(load):
     assert "--alphabet" in data.notes[0]
     kept = load("Aa,AA\naa,AA\nAA, aa \n", alphabet="AA,Aa,aa")
     assert kept.values.tolist() == [[1, 0], [2, 0], [0, 2]]
+    assert len(load(CSV + "not\xa0often,never,never,never\n").alphabet) == 3
+    assert "'about 2' is" in load(GENES.to_csv(index=False) + "0,about 2,1,1\n").notes[0]
     assert "'NA' is read as a category" in load(CSV + "NA,never,never,never\n").notes[0]
 
 
@@ -109,12 +111,13 @@ def test_a_model_gives_its_alphabet_and_drops(load):
         (CSV + "never,never\n", "line 32 has 2 values"),
         (CSV + "never,0.5,never,never\n", "'0.5', which is not a word or an integer"),
         (FRAME.assign(who=IDS).to_csv(index=False), "'who'.*--drop 5"),
+        (FRAME.assign(who=IDS)[:12].to_csv(index=False), "'who'.*--drop 5"),
         ("0,1,2\n1,1,0\n2,0,0\n", "header or a sample"),
         ("never,Often,daily,not often\n" + BARE, "header or a sample"),
         ("".join(f"{i % 300},{i % 299}\n" for i in range(900)), "300 different labels"),
         ("", "empty"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_refusals(load, text, message):
     with pytest.raises(ValueError, match=message):
