@@ -1,6 +1,7 @@
 """What the commands share: options that read a data file, and outputs that destroy nothing."""
 
 import argparse
+import dataclasses
 import sys
 import tempfile
 import warnings
@@ -42,7 +43,7 @@ def add_chain_arguments(parser: argparse.ArgumentParser, replicas: int | None = 
     )
 
 
-def add_data_arguments(parser: argparse.ArgumentParser) -> None:
+def add_data_arguments(parser: argparse.ArgumentParser, reweights: bool = True) -> None:
     """Declare the options that say how to read DATA."""
     group = parser.add_argument_group("reading DATA")
     group.add_argument(
@@ -70,36 +71,84 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--encoding", metavar="NAME", help="of text, such as cp1252 or utf-16 (default: utf-8)"
     )
+    group.add_argument(
+        "--categories",
+        action="store_true",
+        default=None,
+        help="the words or small integers of a table are categories, such as answers or genotypes",
+    )
+    group.add_argument(
+        "--alphabet",
+        metavar="LETTERS",
+        help="protein, dna, rna, the letters themselves, or words between commas (default: the "
+        "model's, or else found from DATA)",
+    )
+    group.add_argument(
+        "--insertions",
+        action=argparse.BooleanOptionalAction,
+        help="whether an alignment's lower-case letters are insertions, if the file cannot tell",
+    )
+    if reweights:
+        group.add_argument(
+            "--no-reweight",
+            action="store_true",
+            default=None,
+            help="let all sequences of an alignment count alike, however similar they are",
+        )
 
 
 def _read(
-    args: argparse.Namespace, path: Path, key: str | None, model: "RBM | None"
+    args: argparse.Namespace,
+    path: Path,
+    key: str | None,
+    model: "RBM | None",
+    alphabet: Sequence[str] | None,
 ) -> "LabelledData":
     from rbm_core.datasets import read
 
     options = {"header": args.header, "drop": args.drop, "encoding": args.encoding or "utf-8"}
-    return read(path, key=key, transpose=args.samples == "columns", model=model, **options)
+    options |= {"categories": bool(args.categories), "insertions": args.insertions}
+    options["transpose"] = args.samples == "columns"
+    return read(path, key=key, alphabet=alphabet, model=model, **options)
+
+
+def reweight(args: argparse.Namespace, path: Path, data: "LabelledData") -> "LabelledData":
+    """Let the similar sequences of an alignment share their weight, unless told not to."""
+    from rbm_core.datasets import sequence_weights
+
+    if args.no_reweight or not data.coding.get("alignment"):
+        return data
+    weights = sequence_weights(data)
+    say(
+        args,
+        f"{path}: sequences over 90% identical are reweighted, so {len(weights):,} count as "
+        f"{weights.sum():,.0f} effective sequences (--no-reweight turns this off).",
+    )
+    return dataclasses.replace(data, weights=weights)
 
 
 def read_data(args: argparse.Namespace, model: "RBM | None" = None) -> "LabelledData":
     """Read DATA as the options say. The reader warns of what it leaves out."""
-    return _read(args, args.data, args.key, model)
+    return _read(args, args.data, args.key, model, args.alphabet)
 
 
 def check_data_options(args: argparse.Namespace) -> None:
     """Refuse options for a DATA that is not given, which would be ignored."""
-    for name in ("key", "samples", "header", "drop", "encoding"):
-        if not args.data and getattr(args, name) not in (None, []):
+    names = "key samples header drop encoding categories alphabet insertions no-reweight"
+    for name in names.split():
+        if not args.data and getattr(args, name.replace("-", "_"), None) not in (None, []):
             raise CommandError(f"--{name} says how to read DATA, but no DATA is given.")
 
 
-def read_validation(args: argparse.Namespace) -> "LabelledData | None":
-    """Read the held-out data as DATA is read, but under a key of its own."""
+def read_validation(
+    args: argparse.Namespace, alphabet: Sequence[str] | None
+) -> "LabelledData | None":
+    """Read the held-out data as DATA is read, in its alphabet, but under a key of its own."""
     path, key = args.validation or args.data, args.validation_key
     if not args.validation and key is None:
         return None
     try:
-        data = _read(args, path, key, None)
+        data = _read(args, path, key, None, alphabet)
     except ValueError as error:
         message = str(error).replace(" (key= in Python)", "").partition(", such as --key")[0]
         raise CommandError(message.replace("--key", "--validation-key")) from None
@@ -108,7 +157,7 @@ def read_validation(args: argparse.Namespace) -> "LabelledData | None":
         None in (key, args.key) or key.strip("/") == args.key.strip("/")
     ):
         warnings.warn("The validation data is the training data.", stacklevel=1)
-    return data
+    return reweight(args, path, data)
 
 
 def check_output(

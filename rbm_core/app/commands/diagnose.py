@@ -14,7 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs="?",
         metavar="DATA",
-        help="data to compare with, at best held out; the model's threshold and drops are applied",
+        help="data to compare with, at best held out; the model's threshold, alphabet and drops "
+        "are applied",
     )
     parser.add_argument(
         "-o",
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     rbm = rc.load(args.model)
     diagnosis = rc.diagnose(
         rbm,
-        args.data and files.read_data(args, rbm),
+        args.data and files.reweight(args, args.data, files.read_data(args, rbm)),
         n_steps=args.steps,
         n_replicas=args.replicas,
         seed=args.seed,

@@ -94,7 +94,8 @@ def run(args: argparse.Namespace) -> None:
     files.check_data_options(args)
     if args.threshold is not None and not args.data:
         raise CommandError("--threshold needs DATA: the MNIST that ships is binary already.")
-    data = files.read_data(args) if args.data else datasets.mnist()[0].reshape(-1, 28, 28)
+    table = args.data and files.reweight(args, args.data, files.read_data(args))
+    data = table or datasets.mnist()[0].reshape(-1, 28, 28)
     names = ("threshold", "any_code", "workers", "scheduler", "side_by_side", "device")
     options = {name: getattr(args, name) for name in names}
     options["progress"] = not args.quiet

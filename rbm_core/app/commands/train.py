@@ -1,10 +1,17 @@
 """Train a machine on a data file. If it is stopped, the same command resumes."""
 
 import argparse
+import dataclasses
+import math
+import warnings
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rbm_core.app import files
 from rbm_core.app.errors import CommandError
+
+if TYPE_CHECKING:
+    from rbm_core.table import LabelledData
 
 # Flag, argument of `rbm_core.train`, type, placeholder and help.
 _OPTIONS = [
@@ -12,7 +19,7 @@ _OPTIONS = [
     ("--hidden-units", "n_hidden", int, "M", "(default: 100)"),
     ("--epochs", "epochs", int, "E", "passes over the data (default: from its size)"),
     ("--batch-size", "batch_size", int, "B", "rows an update (default: up to 100)"),
-    ("--learning-rate", "learning_rate", float, "R", "plain steps at this rate, with no balancing"),
+    ("--learning-rate", "learning_rate", float, "R", "of the centred gradient, with no balancing"),
     ("--chains", "n_chains", int, "C", "persistent Markov chains (default: 100)"),
     ("--replicas", "n_replicas", int, "K", "tempered chains, with no balancing"),
     (
@@ -32,7 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="DATA",
         help="one sample a row, in a text, .xlsx, Parquet, NumPy, MATLAB, HDF5 or idx file: 0/1, "
-        "+1/-1 or TRUE/FALSE, or any numbers with --threshold",
+        "+1/-1 or TRUE/FALSE, any numbers with --threshold, or labels with --categories; or an "
+        "alignment in FASTA, A2M, A3M or Stockholm",
     )
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="MODEL", help="such as model.npz"
@@ -43,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--hidden",
         metavar="KIND",
-        help="the kind of hidden unit: relu (the default), bernoulli or linear",
+        help="the kind of hidden unit: relu, drelu, bernoulli or linear (default: from the data)",
     )
     group.add_argument(
         "--validation", type=Path, metavar="FILE", help="held-out data, read as DATA is"
@@ -66,6 +74,42 @@ def _check_orientation(path: Path, shape: tuple[int, ...]) -> None:
         )
 
 
+def _doubt(args: argparse.Namespace, n_rows: int, n_columns: int) -> str:
+    is_wide = n_columns > n_rows and not args.samples
+    return " (if it is the other way round, pass --samples columns)" if is_wide else ""
+
+
+def _describe_bits(args: argparse.Namespace, binary: "LabelledData") -> str:
+    """Say what the data is, and refuse or warn if a binary machine will not do for it."""
+    from rbm_core.datasets import one_hot_groups
+
+    (n_rows, n_visible), ones = binary.values.shape, binary.means().mean()
+    if ones in (0, 1):
+        cause = "" if args.threshold is None else f" at --threshold {args.threshold:g}"
+        raise CommandError(f"Every value of {args.data} is {ones:g}{cause}: nothing to learn.")
+    if groups := one_hot_groups(binary.values):
+        warnings.warn(
+            f"{args.data} looks one-hot: every row has exactly one 1 in units "
+            f"{groups[0].start + 1} to {groups[0].stop}, and there are {len(groups):,} such "
+            "groups. Binary units do not keep that rule, so samples will break it. Give each group "
+            "as one column of labels and pass --categories, or give the alignment itself.",
+            stacklevel=1,
+        )
+    doubt = _doubt(args, n_rows, n_visible)
+    return f"{n_rows:,} samples of {n_visible:,} units{doubt}, {ones:.1%} on"
+
+
+def _describe_categories(args: argparse.Namespace, data: "LabelledData") -> str:
+    from rbm_core.datasets._alphabets import describe
+
+    (n_rows, n_sites), alphabet = data.values.shape, describe(data.alphabet or ())
+    if (data.values == data.values[0]).all():
+        raise CommandError(f"Every sample of {args.data} is the same: nothing to learn.")
+    if data.coding.get("alignment"):
+        return f"{n_rows:,} sequences of {n_sites:,} sites, in {alphabet}"
+    return f"{n_rows:,} samples of {n_sites:,} units{_doubt(args, n_rows, n_sites)}, in {alphabet}"
+
+
 def run(args: argparse.Namespace) -> None:
     """Train, keeping a checkpoint beside the output until the model is safely written."""
     output, inputs = args.output, [args.data, args.validation]
@@ -73,31 +117,27 @@ def run(args: argparse.Namespace) -> None:
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     files.check_output(checkpoint, inputs, replace=True)
     data = files.read_data(args)
-    validation = files.read_validation(args)
 
     from rbm_core.diagnosis import relative_loss
     from rbm_core.encoding import Encoder, as_binary
     from rbm_core.training import DivergenceError, api, fit
 
     binary = as_binary(data, args.threshold)
-    n_rows, n_visible = binary.values.shape
+    if args.samples is None and not data.coding.get("alignment"):
+        _check_orientation(args.data, data.values.shape)
+    describe = _describe_categories(args, data) if data.alphabet else _describe_bits(args, binary)
+    files.say(args, f"{args.data}: {describe}.")
+    binary = dataclasses.replace(binary, weights=files.reweight(args, args.data, data).weights)
+    validation = files.read_validation(args, data.alphabet)
+    n_visible = math.prod(data.values.shape[1:])
     held_out = validation and Encoder.of(n_visible, binary.coding).encode(validation)
     chosen = {name: getattr(args, name) for _, name, *_ in _OPTIONS[1:]} | {"hidden": args.hidden}
     given = {name: value for name, value in chosen.items() if value is not None}
     settings = api.choose_settings(
         binary.unweighted(), checkpoint=checkpoint, seed=args.seed, **given
     )
-    if args.samples is None:
-        _check_orientation(args.data, data.values.shape)
-    ones = binary.means().mean()
-    if ones in (0, 1):
-        cause = "" if args.threshold is None else f" at --threshold {args.threshold:g}"
-        raise CommandError(f"Every value of {args.data} is {ones:g}{cause}: nothing to learn.")
-    swap = " (if it is the other way round, pass --samples columns)"
     files.say(
         args,
-        f"{args.data}: {n_rows:,} samples of {n_visible:,} units"
-        f"{swap if n_visible > n_rows and not args.samples else ''}, {ones:.1%} on.\n"
         f"{f'Resuming from {checkpoint}:' if checkpoint.exists() else 'Training'} "
         f"{settings.n_hidden:,} {settings.hidden} units, {settings.epochs:,} epochs, batches of "
         f"{settings.batch_size:,}, {settings.gradient} gradient, "
