@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import math
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,7 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--hidden",
         metavar="KIND",
-        help="the kind of hidden unit: relu, drelu, bernoulli or linear (default: from the data)",
+        help="the kind of hidden unit: relu, drelu, bernoulli or linear (default: relu, or drelu for "
+        "categories)",
     )
     group.add_argument(
         "--validation", type=Path, metavar="FILE", help="held-out data, read as DATA is"
@@ -129,13 +129,10 @@ def run(args: argparse.Namespace) -> None:
     files.say(args, f"{args.data}: {describe}.")
     binary = dataclasses.replace(binary, weights=files.reweight(args, args.data, data).weights)
     validation = files.read_validation(args, data.alphabet)
-    n_visible = math.prod(data.values.shape[1:])
-    held_out = validation and Encoder.of(n_visible, binary.coding).encode(validation)
+    held_out = validation and Encoder.of(binary.values.shape[1], binary.coding).encode(validation)
     chosen = {name: getattr(args, name) for _, name, *_ in _OPTIONS[1:]} | {"hidden": args.hidden}
     given = {name: value for name, value in chosen.items() if value is not None}
-    settings = api.choose_settings(
-        binary.unweighted(), checkpoint=checkpoint, seed=args.seed, **given
-    )
+    settings = api.choose_settings(binary, checkpoint=checkpoint, seed=args.seed, **given)
     files.say(
         args,
         f"{f'Resuming from {checkpoint}:' if checkpoint.exists() else 'Training'} "
