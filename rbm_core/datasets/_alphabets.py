@@ -75,6 +75,8 @@ def to_codes(
     for letter, own in twins.items():
         if {letter, letter.lower()} & set(counts):
             notes.append(f"{letter} is read as {own}")
+    if {".", "-"} <= set(counts) and "." not in alphabet:  # the file may mean two things by them
+        notes.append(f"dots are read as gaps, like dashes: {counts['.']:,}")
     if unknown:
         listing = ", ".join(f"{count:,} {letter}" for letter, count in sorted(unknown.items()))
         foreign = sum(count for letter, count in unknown.items() if letter not in "NX?")

@@ -124,7 +124,7 @@ def read_words(source: Source, header: bool | None, metadata: Mapping[str, Any])
         words.names, words.cells = words.text(words.cells[0]), words.cells[1:]
         del words.lines[0]
     if not words.lines:
-        raise ValueError("it has a header but no samples.")
+        raise ValueError("it has a header but no samples. If that is a sample, pass --no-header.")
     shaped = {line: text for line, text in marked.items() if len(names_in(text)) == width}
     above = max((line for line in shaped if line < words.lines[0]), default=0)
     if above and not words.names and header is not False:

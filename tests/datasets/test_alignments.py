@@ -75,6 +75,7 @@ def test_spellings_of_one_alignment(load, text, name):
         (fasta(row + "*" for row in ROWS), "a.faa", "the * that ends"),
         (fasta([ROWS[0] + "*", *ROWS[1:]]), "a.faa", "the * that ends"),
         (fasta(["LPEWXK", ROWS[1], "LPEWxK", "?QFYIR"]), "a.fa", "gaps: 3 (1 ?, 2 X)"),
+        (fasta(["LPEW.K", *ROWS[1:]]), "a.fa", "dots are read as gaps"),
         (stockholm(A2M), "a.sto", "2 of 8"),
         (stockholm([row.upper() for row in A2M], end="#=GC RF xx..xxxx\n//"), "a.stk", "2 of 8"),
         (stockholm(ROWS, end=""), "a.sto", "cut short"),

@@ -50,8 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--hidden",
         metavar="KIND",
-        help="the kind of hidden unit: relu, drelu, bernoulli or linear (default: relu, or drelu for "
-        "categories)",
+        help="the kind of hidden unit: relu, drelu, bernoulli or linear (default: relu, or drelu "
+        "for categories)",
     )
     group.add_argument(
         "--validation", type=Path, metavar="FILE", help="held-out data, read as DATA is"
