@@ -48,13 +48,18 @@ def relu_peak(x: Any) -> Any:
 
 
 @inline
-def relu_log_partition(x: Any) -> Any:
-    """Return x²/2 + log(√(2π) Φ(x))."""
+def _relu_area(x: Any) -> Any:
+    """Return the integral over h ≥ 0 of exp(x h − h²/2), divided by its peak."""
     c = constants(x)
     mills = c.one / (abs(x) + tail_excess(abs(x)))
     bulk = c.root_two_pi - exp_minus(c.half * x * x) * mills
-    active = max(x, c.zero)
-    return c.half * active * active + log(bulk if x > c.zero else mills)
+    return bulk if x > c.zero else mills
+
+
+@inline
+def relu_log_partition(x: Any) -> Any:
+    """Return x²/2 + log(√(2π) Φ(x))."""
+    return relu_peak(x) + log(_relu_area(x))
 
 
 @inline
@@ -126,20 +131,23 @@ def linear_draw(x: Any, u: Any) -> Any:
 
 @inline
 def _drelu_sides(x: Any, gap: Any, skew: Any) -> Any:
-    """Return σ₊, σ₋, and the log weights of the two sides."""
+    """Return σ₊, σ₋, the log of the higher peak, and the two sides' weights over that peak."""
     c = constants(x)
     up, down = np.sqrt(c.one + skew), np.sqrt(c.one - skew)
-    plus = log(up) + relu_log_partition(up * x - gap)
-    return up, down, plus, log(down) + relu_log_partition(-down * x - gap)
+    above, below = up * x - gap, -down * x - gap
+    lesser = exp_minus(abs(relu_peak(above) - relu_peak(below)))
+    plus = up * _relu_area(above) * (c.one if above > below else lesser)
+    minus = down * _relu_area(below) * (lesser if above > below else c.one)
+    return up, down, relu_peak(max(above, below)), plus, minus
 
 
 @inline
 def _drelu_means(x: Any, gap: Any, skew: Any) -> Any:
     """Return σ₊, σ₋, the chance of the upper side, and each side's chance times its mean z."""
-    up, down, plus, minus = _drelu_sides(x, gap, skew)
-    chance = logistic(plus - minus)
-    lower = logistic(minus - plus) * relu_mean(-down * x - gap)
-    return up, down, chance, chance * relu_mean(up * x - gap), lower
+    up, down, _, plus, minus = _drelu_sides(x, gap, skew)
+    share = constants(x).one / (plus + minus)
+    lower = share * minus * relu_mean(-down * x - gap)
+    return up, down, share * plus, share * plus * relu_mean(up * x - gap), lower
 
 
 @inline
@@ -175,18 +183,18 @@ def drelu_mode(x: Any, gap: Any, skew: Any) -> Any:
 @inline
 def drelu_log_partition(x: Any, gap: Any, skew: Any) -> Any:
     """Return the log of the two sides' weights together."""
-    _, _, plus, minus = _drelu_sides(x, gap, skew)
-    return max(plus, minus) + bernoulli_log_partition(-abs(plus - minus))
+    _, _, peak, plus, minus = _drelu_sides(x, gap, skew)
+    return peak + log(plus + minus)
 
 
 @inline
 def drelu_draw(x: Any, u: Any, gap: Any, skew: Any) -> Any:
     """Return the point that h exceeds with chance u."""
     c = constants(x)
-    up, down, plus, minus = _drelu_sides(x, gap, skew)
-    chance = logistic(plus - minus)
-    rest = u / chance if u < chance else (c.one - u) / logistic(minus - plus)
-    scale = up if u < chance else -down
+    up, down, _, plus, minus = _drelu_sides(x, gap, skew)
+    is_up = u * (plus + minus) < plus
+    rest = (u if is_up else c.one - u) * (plus + minus) / (plus if is_up else minus)
+    scale = up if is_up else -down
     return scale * relu_draw(scale * x - gap, min(rest, np.float32(0.99999994)))
 
 

@@ -33,7 +33,7 @@ def gradient(
     shares = backend.to_device([1 / n_batch] * n_batch + [-1 / n_chains] * n_chains)
 
     def difference(values: Array) -> Array:
-        return xp.einsum("r,kri->ki", shares, values)[:, None]
+        return xp.einsum("r,kri->ki", shares, values.astype(shares.dtype, copy=False))[:, None]
 
     weights = backend.correlate(v, shares[:, None] * h) - centre[:, None] * difference(h)
     statistics = backend.statistics(machine.hidden, x, h)

@@ -1,5 +1,6 @@
 """The dReLU against quadrature of its potential, and its kernels against its array code."""
 
+import exact
 import numpy as np
 import pytest
 from backends.test_primitives import both, poisoned
@@ -90,16 +91,17 @@ def test_kernels_follow_the_array_code(tuned, rows, n, m):
         np.testing.assert_allclose(backend.to_host(ours[name]), theirs[name], rtol=1e-4, atol=1e-4)
 
 
-def test_shapes_are_learned_within_their_limits_and_saved(tmp_path):
-    rows = rc.datasets.planted_parts(1500, 12, 3, 4, 1)[0]
-    scores = {}
+def test_training_learns_a_skewed_unit_and_saves_it(tmp_path):
+    shape = {"gap": [2.5], "skew": [0.7]}
+    teacher = rc.RBM(np.ones((10, 1)), np.full(10, -0.3), [4.5], "drelu", parameters=shape)
+    states, gaps = exact.all_states(10), {}
+    law = special.softmax(-teacher.free_energy(states))
+    rows = np.random.default_rng(0).choice(states, 3000, p=law)
     for hidden in ("linear", "drelu"):
-        rbm = rc.train(rows[:1000], 3, hidden=hidden).model
-        scores[hidden] = rc.log_likelihood(rbm, rows[1000:], rc.exact_log_partition(rbm)).mean()
-    assert scores["drelu"] > scores["linear"] + 0.05
-    layer = rbm.hidden_layer
-    assert -2.001 <= layer.gap.min() < -0.5
-    assert abs(layer.skew).max() <= 0.951
+        rbm = rc.train(rows, 1, hidden=hidden).model
+        gaps[hidden] = law @ (np.log(law) - special.log_softmax(-rbm.free_energy(states)))
+    assert gaps["drelu"] < gaps["linear"] / 2
+    assert 0.4 < abs(rbm.hidden_layer.skew[0]) < 0.951
     rbm.save(tmp_path / "model.npz")
     again = rc.load(tmp_path / "model.npz")
     np.testing.assert_array_equal(again.free_energy(rows), rbm.free_energy(rows))
