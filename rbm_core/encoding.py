@@ -149,7 +149,7 @@ class Encoder:
 
     def table(self, data: Data) -> LabelledData:
         """Return data as a table. Sequences may come as text, if the machine has their alphabet."""
-        texts = data if isinstance(data, list | tuple) else [data]
+        texts: Any = data if isinstance(data, list | tuple) else [data]
         if not (isinstance(self.alphabet, str) and texts and isinstance(texts[0], str)):
             return as_table(data)
         if lengths := {len(text) for text in texts} - {self.n_visible}:

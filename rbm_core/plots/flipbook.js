@@ -7,12 +7,13 @@ async function render({ model, el }) {
   const height = picture.height / notes.length;
   el.innerHTML = `<div style="display:flex;gap:.5em;max-width:30em">
       <div style="display:grid;align-items:center;text-align:right"></div>
-      <canvas role="img" style="flex:1;min-width:0;image-rendering:pixelated"></canvas></div>
+      <canvas role="img" style="flex:1;min-width:0"></canvas></div>
     <p style="margin:.4em 0;min-height:2em"><button type="button" style="font:inherit;color:inherit;
       background:none;border:1px solid;border-radius:4px;width:4.5em;margin-right:.6em">Play</button>
       <span class="note"></span></p>`;
   const [canvas, button, note] = ["canvas", "button", ".note"].map((name) => el.querySelector(name));
   Object.assign(canvas, { width: picture.width, height, ariaLabel: model.get("alt") });
+  if (picture.width < 300) canvas.style.imageRendering = "pixelated"; // it is being enlarged
   for (const textContent of rows)
     canvas.previousElementSibling.append(Object.assign(document.createElement("span"), { textContent }));
 

@@ -39,7 +39,8 @@ def _png(shades: Array, colours: Colormap, n_levels: int) -> bytes:
     return file.getvalue()
 
 
-def _flipbook(name: str, stops: Sequence[int], first: int, **view: Any) -> ipywidgets.VBox:
+def flipbook(name: str, stops: Sequence[int], first: int, **view: Any) -> ipywidgets.VBox:
+    """Return a slider through a ``picture`` of stacked frames, with their ``notes`` and ``alt``."""
     slider = ipywidgets.SelectionSlider(options=list(stops), index=first, description=name)
     return linked(_View(**view), frame=slider)
 
@@ -54,7 +55,7 @@ def features_through_training(training: Training) -> ipywidgets.VBox:
         f"p̂ = {history['p_hat'][i]:.3f}, W₂ = {history['W2'][i]:.2f}, scale ±{limit:.2g}"
         for i, limit in zip(records, limits, strict=True)
     ]
-    return _flipbook(
+    return flipbook(
         "epoch",
         training.epochs.tolist(),
         len(notes) - 1,
@@ -68,7 +69,7 @@ def films(means: dict[str, Array], steps_per_frame: int) -> ipywidgets.VBox:
     """Return a player of chains (frames, chains, 784), with one row for each named machine."""
     shades = np.stack(list(means.values()), axis=1)
     stops = range(steps_per_frame, steps_per_frame * len(shades) + 1, steps_per_frame)
-    return _flipbook(
+    return flipbook(
         "Gibbs step",
         stops,
         0,

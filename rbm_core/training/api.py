@@ -172,9 +172,9 @@ def complete_choices(**given: Any) -> dict[str, Any]:
 
 def settings_for(data: LabelledData, **given: Any) -> Settings:
     """Return the settings that `train` uses on encoded data, given these of its arguments."""
-    if given.get("hidden") is None and data.coding.get("n_categories"):
+    rows, q = data.unweighted(), data.coding.get("n_categories") or 1
+    if given.get("hidden") is None and q > 1:
         given["hidden"] = DEFAULT_FOR_CATEGORIES
-    rows = data.unweighted()
     chosen, n_rows = complete_choices(**given), len(rows)
     if chosen["batch_size"] is None:
         epochs = chosen["epochs"] if chosen["learning_rate"] is None else None
@@ -183,9 +183,9 @@ def settings_for(data: LabelledData, **given: Any) -> Settings:
     if chosen["method"] == "cd":
         chosen["n_chains"] = batch_size
     if chosen["epochs"] is None:
-        chosen["epochs"] = default_epochs(rows.shape, chosen)
+        chosen["epochs"] = default_epochs(rows.shape, chosen, q)
     if (natural := chosen["gradient"] == "natural") or chosen["learning_rate"] is None:
-        schedule = (natural_schedule if natural else default_schedule)(rows, chosen)
+        schedule = natural_schedule(rows, chosen, q) if natural else default_schedule(rows, chosen)
         chosen |= {name: value for name, value in schedule.items() if chosen[name] is None}
     return Settings(**chosen)
 

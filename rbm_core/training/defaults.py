@@ -61,12 +61,12 @@ def default_batch_size(n_rows: int, epochs: int | None, gradient: str) -> int:
     return int(np.clip(3 * epochs * n_rows / usual, _SMALLEST_BATCH, _USUAL_BATCH))
 
 
-def default_epochs(shape: tuple[int, ...], options: dict[str, Any]) -> int:
-    """Return the epochs that make the usual number of updates, for data of this shape."""
+def default_epochs(shape: tuple[int, ...], options: dict[str, Any], q: int = 1) -> int:
+    """Return the epochs that make the usual number of updates, for bits of this shape, q a site."""
     n_updates = usual_updates(shape[0])
     if options["gradient"] == "natural":
         most = min(_EACH_UNIT * shape[1], _MOST_WORK / shape[1])  # of use, and affordable
-        n_updates = min(_LONGER * n_updates, max(most, _FEWEST))
+        n_updates = min(_LONGER * n_updates / math.sqrt(q), max(most, _FEWEST))
     return math.ceil(n_updates / math.ceil(shape[0] / options["batch_size"]))
 
 
@@ -80,19 +80,22 @@ def _rounded(value: float) -> float:
     return float(f"{value:.2g}")
 
 
-def natural_penalty(means: Array, n_rows: float, hidden: str) -> float:
-    """Return a fixed prior on the weights of standardised units, which the rows outweigh."""
+def natural_penalty(means: Array, n_rows: float, hidden: str, q: int = 1) -> float:
+    """Return a fixed prior on the weights of standardised units, which the rows outweigh.
+
+    A site of q categories has q weights that can fit noise, and needs more.
+    """
     prior = (means * (1 - means)).mean() * min(_PRIOR / n_rows, _MOST_PENALTY)
-    return _rounded(prior / kind_of(hidden).rate_gain)
+    return _rounded(prior * math.sqrt(q) / kind_of(hidden).rate_gain)
 
 
-def natural_schedule(rows: Bits, options: dict[str, Any]) -> dict[str, Any]:
+def natural_schedule(rows: Bits, options: dict[str, Any], q: int = 1) -> dict[str, Any]:
     """Return the natural gradient's rates and penalty.
 
     Its step has no units, so one rate serves for all data. The step's noise grows with the width.
     """
     gain = kind_of(options["hidden"]).rate_gain
-    penalty = natural_penalty(column_means(rows), len(rows), options["hidden"])
+    penalty = natural_penalty(column_means(rows), len(rows), options["hidden"], q)
     width = max(options["n_hidden"] / 100, 1)
     rate = options["learning_rate"] or _rounded(gain * _NATURAL_RATE / width**0.75)
     rates = {"learning_rate": rate, "final_learning_rate": _rounded(rate / _NATURAL_FALL)}

@@ -102,7 +102,8 @@ def _settings(
     penalty = settings.penalty
     if natural and given.get("penalty") is None:
         # Rows may come again. This count lies between all of them being new, and none.
-        penalty = natural_penalty(means, (n_seen * n_rows) ** 0.5, settings.hidden)
+        q = table.coding.get("n_categories") or 1
+        penalty = natural_penalty(means, (n_seen * n_rows) ** 0.5, settings.hidden, q)
     batch_size = min(given.get("batch_size") or usual, n_rows)
     # A new seed gives each pass random numbers of its own.
     seed = int(np.random.SeedSequence([settings.seed, past.n_updates]).generate_state(1)[0])

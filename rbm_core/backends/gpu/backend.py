@@ -39,8 +39,8 @@ def _over_rows(n_machines: int, n_rows: int, width: int) -> tuple[Shape, Shape]:
 def _product(name: str, machine: Machine, layer: Array, out: Array, *values: Array) -> None:
     real = machine.weights.dtype.name
     tiling = COARSE if out.shape[1] >= _COARSE_FROM and real == "float32" else FINE
-    file = ("draws", machine.visible.compiled) if name == "draw_visible" else ("products", None)
-    module = Module(*file, real, tiling)
+    unit = machine.visible.compiled if name == "draw_visible" else None
+    module = Module("draws" if unit else "products", unit, real, tiling)
     launch(module, name, *tiling.cover(*out.shape), layer, machine.weights, *values, out)
 
 
