@@ -33,18 +33,19 @@ class Layer(ABC):
     name: ClassVar[str]
     states: ClassVar[tuple[float, ...] | None] = None
     rectified: ClassVar[bool] = False  # silent below its threshold, and unbounded above
+    limits: ClassVar[tuple[tuple[str, float, float], ...]] = ()  # that training keeps a field in
     compiled: ClassVar[Compiled | None] = None
     # For the default learning rate: a factor on it, and the most that it may be.
     rate_gain: ClassVar[float] = 1
     largest_rate: ClassVar[float] = 0.1
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, hidden: bool = True) -> None:
         dataclass(frozen=True, eq=False)(cls)
         cls.name = cls.__name__.lower()
         cls.compiled = vars(cls).get("compiled")  # a parent's kernels have the parent's formulas
         if cls.name in KINDS and KINDS[cls.name].__module__.startswith(f"{__package__}."):
             raise TypeError(f"{cls.name!r} is a built-in kind of unit. Give yours another name.")
-        KINDS[cls.name] = cls
+        KINDS.update({cls.name: cls} if hidden else {})
 
     @abstractmethod
     def potential(self, h: Array) -> Array:
@@ -73,6 +74,9 @@ class Layer(ABC):
     def peak(self, x: Array) -> Array:
         """Return the largest value of x h − U₀(h), which is Γ at zero temperature."""
         return x * (h := self.mode(x)) - self.potential(h)
+
+    def check(self) -> None:  # noqa: B027
+        """Raise a ValueError if the parameters give no law."""
 
     def map(self, change: Callable[[Array], Array]) -> Self:
         """Return the layer with a change made to each parameter, given one value a unit."""
