@@ -32,11 +32,11 @@ test-browser: $(READY)
 # Run after changing the dependencies in pyproject.toml. ARGS=--upgrade takes the newest versions.
 pins: $(READY)
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --quiet \
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.14 --quiet \
 		--no-annotate --custom-compile-command "make pins" --output-file requirements.txt $(ARGS)
 
 $(READY): pyproject.toml requirements.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("Python 3.14 or later is needed: make PYTHON=python3.14")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing the pinned packages; the first time takes a few minutes."
 	$(BIN)/pip install --quiet --no-deps --requirement requirements.txt --editable .

@@ -6,7 +6,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
+  - python>=3.14
   - biopython>=1.85
   - h5py>=3.11
   - lazy-loader>=0.4

@@ -6,8 +6,6 @@ paper (2019). Functions of states give one value a row. Sums are in float64, and
 rounding depends on its threads.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
@@ -16,8 +14,8 @@ from ._util.arrays import Array, row_blocks
 from .model import RBM
 from .table import Data
 
-Matrix: TypeAlias = Array | scipy.sparse.sparray
-Weights: TypeAlias = ArrayLike | scipy.sparse.sparray
+type Matrix = Array | scipy.sparse.sparray
+type Weights = ArrayLike | scipy.sparse.sparray
 
 
 def _precise_copy(weights: Weights) -> Matrix:
@@ -147,7 +145,8 @@ def silent_units(h: ArrayLike) -> NDArray[np.int64]:
 def _totals(weights: Weights) -> tuple[Array, Array]:
     """Return the sum and the difference of each unit's largest and least input: Σw and Σ|w|."""
     if np.ndim(weights) == 3:
-        most, least = (end(weights, axis=1).sum(axis=0, dtype=float) for end in (np.max, np.min))
+        array = np.asarray(weights, float)
+        most, least = array.max(axis=1).sum(axis=0), array.min(axis=1).sum(axis=0)
         return most + least, most - least
     precise = _precise_copy(weights)
     return precise.sum(axis=0), abs(precise).sum(axis=0)

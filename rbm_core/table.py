@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -81,7 +81,7 @@ class LabelledData:
         return self.values[self.shuffle(np.random.default_rng(0))]
 
 
-Data: TypeAlias = ArrayLike | scipy.sparse.sparray | LabelledData  # or a data frame
+type Data = ArrayLike | scipy.sparse.sparray | LabelledData  # or a data frame
 
 
 def dense(array: Array | scipy.sparse.sparray) -> Array:

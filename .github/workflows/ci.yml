@@ -20,7 +20,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
       - name: Fetch the faces, for the published book to picture
         if: github.ref == 'refs/heads/main'
@@ -46,7 +46,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
       - run: python -m pip install --no-deps --requirement requirements.txt --editable .
       - run: python -m pytest --ignore tests/app/test_book.py

@@ -1,14 +1,14 @@
 """Names for the types of arrays, and the cutting of many rows into blocks."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-Array: TypeAlias = NDArray[Any]  # on a GPU it is CuPy's, which has the same methods
-Bits: TypeAlias = NDArray[np.uint8]
-Weights: TypeAlias = Array | csc_array
+type Array = NDArray[Any]  # on a GPU it is CuPy's, which has the same methods
+type Bits = NDArray[np.uint8]
+type Weights = Array | csc_array
 
 SPARSE_PARTS = ("data", "indices", "indptr")
 _BLOCK = 1 << 19  # values in a block of rows: bounds the memory of a call, whatever its rows

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from tqdm import tqdm
 
-Bar: TypeAlias = tqdm
+type Bar = tqdm
 _PIECE_SECONDS = 0.1
 
 

@@ -1,13 +1,12 @@
 """What a caller may give as a seed."""
 
 import secrets
-from typing import TypeAlias
 
 import numpy as np
 
 from .checks import check_counts
 
-Seed: TypeAlias = int | np.random.Generator | None
+type Seed = int | np.random.Generator | None
 
 
 def _fresh() -> int:

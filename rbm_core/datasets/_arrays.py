@@ -7,7 +7,7 @@ import types
 import zipfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 import scipy.sparse
@@ -17,7 +17,7 @@ from rbm_core._util.memory import check_memory
 from rbm_core.datasets._source import Source, choose
 from rbm_core.table import LabelledData
 
-_Matrix: TypeAlias = Array | scipy.sparse.sparray
+type _Matrix = Array | scipy.sparse.sparray
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")

@@ -75,12 +75,7 @@ class Source:
                     with file:
                         yield file, lambda: file.tell() / info.file_size
             else:
-                try:
-                    module = import_module(_MODULES[self.path.suffix.lower()])
-                except ImportError:
-                    raise ValueError(
-                        "this Python cannot decompress it (.zst needs 3.14). Unpack it first."
-                    ) from None
+                module = import_module(_MODULES[self.path.suffix.lower()])
                 # Two of these modules report damage with an error of their own.
                 damage = getattr(module, "LZMAError", getattr(module, "ZstdError", OSError))
                 try:

@@ -7,7 +7,6 @@ its own start, so the errors need no estimate of autocorrelation.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,7 +21,6 @@ from .buffet import sample_ibp
 from .network import Layer, Network, Priors, add_noise
 from .sampler import Sampler
 
-_State = TypeVar("_State")
 _PRIORS = Priors((6.0, 5.0), (3.0, 2.0), (4.0, 6.0), 2.0, 4.0, (6.0, 4.0))
 _MAX_DEPTH, _SATURATION = 3, 2.0
 _MISSING = np.array([[0, 1, 0, 0], [0, 0, 0, 1], [0, 1, 0, 0]], bool)  # pixels × cases
@@ -43,9 +41,9 @@ class Geweke:
         return float(np.max(np.abs(list(self.z.values()))))
 
 
-def _compare(
-    draw: Callable[[], tuple[_State, dict[str, float]]],
-    step: Callable[[_State], dict[str, float]],
+def _compare[State](
+    draw: Callable[[], tuple[State, dict[str, float]]],
+    step: Callable[[State], dict[str, float]],
     n_chains: int,
     n_sweeps: int,
     progress: bool,

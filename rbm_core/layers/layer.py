@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -85,7 +85,7 @@ class Layer(ABC):
         return type(self)(**{name: change(p) for name, p in each.items()})
 
 
-Kind: TypeAlias = str | type[Layer]
+type Kind = str | type[Layer]
 
 
 def kind_of(hidden: Kind) -> type[Layer]:

@@ -16,7 +16,7 @@ from .equilibrium import nearest
 from .lab import Lab
 from .small_machines import all_states, exact_law
 
-MACHINES = ("relu", "relu-seed1", "balanced")
+MACHINES = ("relu", "balanced")
 STARTS = ("digits", "annealing")
 _N_LOOKS, _N_SHOWN = 20, 36
 
@@ -73,7 +73,7 @@ def long_run(lab: Lab, name: str) -> dict[str, Any]:
             runs += [start, *sample(rbm, start=start, **quietly | timing).kept]
         states = np.vstack(runs)
         modes, log_z = rbm.hidden_mode(states), log_partition(rbm, **annealing | quietly)
-        each = {
+        each: dict[str, Array] = {
             "labels": datasets.mnist_labels()[0][nearest(states, known)[0]],
             "ink": states.sum(axis=1, dtype=np.uint16),
             "L": proxies.active_units(modes).astype(np.float16),
@@ -95,3 +95,18 @@ def long_run(lab: Lab, name: str) -> dict[str, Any]:
 def settled(run: dict[str, Any], key: str) -> Array:
     """Return a `long_run`'s values from the second half of the looks, (starts, values)."""
     return run[key][:, _N_LOOKS // 2 + 1 :].reshape(len(STARTS), -1)
+
+
+def summary(lab: Lab, name: str) -> dict[str, float]:
+    """Return what a `long_run` says of a machine, from both starts together."""
+    run, weights = long_run(lab, name), mnist.training(lab, name).model.weights
+    shares, truth = map(digit_shares, (settled(run, "labels").ravel(), datasets.mnist_labels()[0]))
+    return {
+        "off by": float(off_by(shares, truth)),
+        "ink": float(settled(run, "ink").mean() / mnist.digits(lab)[0].sum(axis=1).mean()),
+        "test log-likelihood": run["test"],
+        "p̂": proxies.weight_sparsity(weights),
+        "W₂": float(proxies.feature_strengths(weights).mean()),
+        "L̂": float(settled(run, "L").mean(dtype=float)),
+        "Ŝ": float(settled(run, "S").mean()),
+    }

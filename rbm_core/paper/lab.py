@@ -5,14 +5,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from .._util import storage
 from .._util.provenance import origin
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("runs")
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Lab:
         self.command = command or f"rbm-core book {flag}"
         self._records: dict[str, Record] = {}
 
-    def size(self, paper: T, quick: T) -> T:
+    def size[T](self, paper: T, quick: T) -> T:
         """Return the value for this profile."""
         return paper if self.profile == "paper" else quick
 

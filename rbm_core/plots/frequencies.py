@@ -51,7 +51,7 @@ def before_and_after(runs: Runs, truth: Array) -> style.PanelFigure:
         bars.plot(truth, "_", color=style.INK, markersize=16, label="the data")
         bars.set(xticks=range(10), xlabel="nearest training digit", ylabel="share", ylim=(0, 0.8))
         bars.set_title(f"({next(letters)}) {name}")
-        style.image_grid(images, run["shown"], columns=8)
+        style.image_grid(images, run["shown"], columns=9)
         images.set_title(f"({next(letters)}) Its samples")
     axes[0].legend(loc="upper left")
     return fig

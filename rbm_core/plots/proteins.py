@@ -73,7 +73,7 @@ def mutants(rbm: RBM, codes: Bits, scores: Array) -> style.PanelFigure:
     """The score of every single mutant of a sequence."""
     alt = "Mutations cost most at the conserved sites, such as the two tryptophans."
     fig, (ax,) = style.figure(alt=alt, height=3.3)
-    letters, limit, n = rbm.metadata["alphabet"], abs(scores).max(), len(codes)
+    letters, limit, n = rbm.metadata["alphabet"], float(abs(scores).max()), len(codes)
     edges = 0.5, n + 0.5, len(letters) - 0.5, -0.5
     image = ax.imshow(scores.T, style.SIGNED, vmin=-limit, vmax=limit, extent=edges, aspect="auto")
     ax.set_yticks(range(len(letters)), list(letters), fontsize=8)

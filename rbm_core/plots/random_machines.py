@@ -166,7 +166,7 @@ def sizes(runs: dict[int, dict[int, Retrieval]], L: int) -> style.PanelFigure:
     left.legend(title="$N$", loc="lower left")
     unit = 1e-3 * FIG_3B["p"]
     grid = np.geomspace(0.8 * min(runs), 1e9, 40).round()
-    states = [theory.solve(L, **FIG_3B, n_visible=n_visible) for n_visible in grid]
+    states = [theory.solve(L, **FIG_3B, n_visible=int(size)) for size in grid]
     right.plot(
         grid**-0.5, _predicted("energy", states) / unit, color=style.RED, label="theory at $N$"
     )

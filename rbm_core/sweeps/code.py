@@ -3,20 +3,17 @@
 import ast
 import functools
 import hashlib
-import threading
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
 # These play no part in training or measuring. Whatever is not listed counts.
 _BYSTANDERS = {"_book", "app", "datasets", "deep", "diagnosis", "paper", "plots", "theory"}
 _DOCUMENTED = ast.Module, ast.ClassDef, ast.FunctionDef
-_PARSING = threading.Lock()  # Python 3.11's parser fails when two threads use it at once
 
 
 def _without_prose(source: str) -> str:
     """Return Python source without its comments, docstrings and layout."""
-    with _PARSING:
-        tree = ast.parse(source)
+    tree = ast.parse(source)
     for node in ast.walk(tree):
         if isinstance(node, _DOCUMENTED) and ast.get_docstring(node):
             del node.body[0]
