@@ -8,6 +8,7 @@ parts:
       - file: training
       - file: proxies
       - file: sampling
+      - file: frequencies
   - caption: Theory
     chapters:
       - file: theory
@@ -21,6 +22,7 @@ parts:
   - caption: In practice
     chapters:
       - file: your_data
+      - file: proteins
       - file: code
       - file: extending
   - caption: Going deeper

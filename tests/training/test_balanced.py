@@ -109,6 +109,19 @@ def test_a_chain_is_sent_to_a_heavy_mode_that_has_none():
     assert (learner.chains.states.visible[0].mean(axis=1) > 0.5).sum() == 8
 
 
+def test_a_run_that_slips_goes_back_to_its_best_machine_at_half_the_rate():
+    rows = planted((0.5, 0.5))
+    settings = choose_settings(rows, 1, hidden="bernoulli")
+    learner = BalancedLearner(get_backend("cpu"), as_binary(rows), rows.mean(axis=0), [settings])
+    good = two_states(0)
+    for weights, caution in ((good.weights, 1), (3 * good.weights, 0.5)):
+        machine = {"weights": weights, "fields": good.fields, "biases": -good.thresholds}
+        learner.restore(learner.state() | machine)
+        learner._check_progress()
+        np.testing.assert_array_equal(learner.machine.weights[0], good.weights)
+        assert learner.state()["_caution"] == caution
+
+
 @pytest.mark.filterwarnings("ignore:The machine is worse")
 def test_wrong_frequencies_and_dead_units_are_told():
     # This penalty leaves independent units, whose states fall between the clusters.
