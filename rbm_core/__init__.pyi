@@ -11,6 +11,7 @@ from . import theory as theory
 from . import training as training
 from .app.report import Report as Report
 from .app.report import diagnose as diagnose
+from .diagnosis import assemblies as assemblies
 from .ensemble import feature_states as feature_states
 from .ensemble import random_rbm as random_rbm
 from .landscape import Descent as Descent
@@ -19,6 +20,7 @@ from .landscape import local_maxima as local_maxima
 from .layers import Layer as Layer
 from .likelihood import LogPartition as LogPartition
 from .likelihood import exact_log_partition as exact_log_partition
+from .likelihood import held_out_likelihood as held_out_likelihood
 from .likelihood import log_likelihood as log_likelihood
 from .likelihood import log_partition as log_partition
 from .likelihood import pseudo_log_likelihood as pseudo_log_likelihood

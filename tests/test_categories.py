@@ -231,7 +231,7 @@ def test_named_columns_are_matched():
 def test_a_diagnosis_and_its_page(trained):
     report = rc.diagnose(trained, family(500, seed=1), 100, 100)
     assert report.fit["loss"].value < 0.65
-    assert report.fit["the data"]["correlations_r"] > 0.9
+    assert report.fit["annealing"]["correlations_r"] > 0.9
     norms = (trained.weights.astype(float) ** 2).sum(axis=1)
     sparsity = (norms.sum(axis=0) ** 2 / (norms**2).sum(axis=0)).mean() / 6
     assert report.proxies["p_hat"].value == pytest.approx(sparsity)

@@ -135,9 +135,29 @@ def read_data(args: argparse.Namespace, model: "RBM | None" = None) -> "Labelled
 def check_data_options(args: argparse.Namespace) -> None:
     """Refuse options for a DATA that is not given, which would be ignored."""
     names = "key samples header drop encoding categories alphabet insertions no-reweight"
+    names += " training training-key"
     for name in names.split():
         if not args.data and getattr(args, name.replace("-", "_"), None) not in (None, []):
             raise CommandError(f"--{name} says how to read DATA, but no DATA is given.")
+
+
+def _read_other(
+    args: argparse.Namespace, option: str, model: "RBM | None", alphabet: Sequence[str] | None
+) -> "LabelledData | None":
+    """Read the file of ``--option`` as DATA is read, but under a key of its own."""
+    path, key = getattr(args, option), getattr(args, f"{option}_key")
+    if not path and key is None:
+        return None
+    try:
+        return _read(args, path or args.data, key, model, alphabet)
+    except ValueError as error:
+        message = str(error).replace(" (key= in Python)", "").partition(", such as --key")[0]
+        raise CommandError(message.replace("--key", f"--{option}-key")) from None
+
+
+def read_training(args: argparse.Namespace, model: "RBM") -> "LabelledData | None":
+    """Read the rows that trained a model."""
+    return _read_other(args, "training", model, args.alphabet)
 
 
 def read_validation(
@@ -145,13 +165,8 @@ def read_validation(
 ) -> "LabelledData | None":
     """Read the held-out data as DATA is read, in its alphabet, but under a key of its own."""
     path, key = args.validation or args.data, args.validation_key
-    if not args.validation and key is None:
+    if (data := _read_other(args, "validation", None, alphabet)) is None:
         return None
-    try:
-        data = _read(args, path, key, None, alphabet)
-    except ValueError as error:
-        message = str(error).replace(" (key= in Python)", "").partition(", such as --key")[0]
-        raise CommandError(message.replace("--key", "--validation-key")) from None
     # Without a key, a file can be read only if it has one table.
     if path.samefile(args.data) and (
         None in (key, args.key) or key.strip("/") == args.key.strip("/")

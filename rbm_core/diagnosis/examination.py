@@ -12,17 +12,21 @@ from .. import proxies
 from .._util.arrays import Array, Bits
 from .._util.checks import check_counts
 from .._util.memory import check_chains
+from ..backends import get_backend
 from ..ensemble import feature_states
+from ..likelihood import LogPartition
 from ..model import RBM
-from ..sampling import Samples, sample
-from ..table import Data, column_means
-from . import measures
+from ..sampling import Samples, particles, sample
+from ..table import Data, LabelledData
+from . import controls, evidence, measures
+from .features import Assemblies, assemblies
+from .match import Match
 from .measures import Estimate
-from .regimes import EVIDENCE, RULES, Rule, classify
+from .regimes import RULES, Rule, classify
 
-_KEPT_STATES = 10
-_PAIRED_UNITS, _COMPARED_ROWS, _MEASURED_ROWS = 200, 20_000, 2000
-FROM_DATA, FROM_NOISE, FROM_FEATURES = "the data", "independent units", "a few features"
+_KEPT_STATES, _COMPARED_STATES, _MEASURED_ROWS = 10, 25, 2000
+FROM_DATA, FROM_ANNEALING = "the data", "annealing"
+FROM_NOISE, FROM_FEATURES = "independent units", "a few features"
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -39,9 +43,11 @@ class Diagnosis:
         The quantities that decide the regime, and the rule that they met.
     chains, start
         The samples, by what the chains started from, and the start that the verdict rests on.
+    match, assemblies
+        With data: how the machine's own law compares with it, and what `rbm_core.assemblies` gives.
     moments, fit
-        The means and pair correlations of the data and of each set of chains, and how well they
-        agree. ``fit["loss"]`` is the pseudo-likelihood loss over that of independent units.
+        The means and pair correlations of the "data" and of the samples from "annealing", and how
+        they agree. ``fit["loss"]`` is the pseudo-likelihood loss over that of independent units.
     cautions
         Reasons to doubt the verdict.
     """
@@ -54,8 +60,9 @@ class Diagnosis:
     chains: dict[str, Samples]
     start: str
     examples: Bits | None
-    moments: dict[str, dict[str, Array]]
-    fit: dict[str, Any]
+    match: Match | None
+    assemblies: Assemblies | None
+    loss: Estimate | None
     cautions: list[str]
     settings: dict[str, Any]
 
@@ -64,16 +71,30 @@ class Diagnosis:
         """One of "paramagnetic", "ferromagnetic", "compositional", "spin glass", "undecided"."""
         return self.rule.regime
 
+    @property
+    def _agreements(self) -> dict[str, Any]:
+        return self.match.moments if self.match else {}
+
+    @property
+    def moments(self) -> dict[str, dict[str, Array]]:
+        sides = {"data": "data", FROM_ANNEALING: "samples"} if self.match else {}
+        pairs = self._agreements.items()
+        return {key: {n: getattr(each, side) for n, each in pairs} for key, side in sides.items()}
+
+    @property
+    def fit(self) -> dict[str, Any]:
+        pairs = self._agreements.items()
+        own = {f"{n}_{key}": getattr(each, key) for n, each in pairs for key in ("rms_error", "r")}
+        return {FROM_ANNEALING: own, "loss": self.loss} if own else {}
+
     def __repr__(self) -> str:
         lines = [f"Regime: {self.regime}. {self.rule.meaning}"]
-        for name in [each.name for each in self.rule.conditions] or EVIDENCE:
-            bounds = [each for each in self.rule.conditions if each.name == name]
-            needs = "".join(f" (needs {b.relation} {b.threshold:g})" for b in bounds)
-            lines.append(f"  {name} = {self.evidence[name]}{needs}")
+        for name, relation, threshold in self.rule.conditions:
+            lines.append(f"  {name} = {self.evidence[name]} (needs {relation} {threshold:g})")
         shown = ("L_hat", "p_hat", "W2", "m_tilde")
-        lines.append(", ".join(f"{name} = {self.proxies[name]}" for name in shown))
-        if self.fit:
-            lines.append(f"Loss on the data, where independent units have 1: {self.fit['loss']}")
+        lines.append("  " + ", ".join(f"{name} = {self.proxies[name]}" for name in shown))
+        if self.match and self.assemblies is not None:
+            lines += [str(self.match), str(self.assemblies).partition("\n")[0]]
         text = "\n".join(lines + [f"Caution: {caution}" for caution in self.cautions])
         return text.replace("≥", ">=").replace("≤", "<=")  # which Windows can print
 
@@ -99,9 +120,15 @@ class Diagnosis:
         machine = {"n_visible": rbm.n_visible, "n_hidden": rbm.n_hidden, "hidden": rbm.hidden}
         machine |= {"n_categories": rbm.n_categories} if rbm.n_categories else {}
         names = ("evidence", "proxies", "data_proxies", "fit", "start", "cautions", "settings")
+        found = self.assemblies or Assemblies([], [], *np.empty((2, 0)), [])
+        features = [
+            {"units": units.tolist(), "members": names}
+            for units, names in zip(found.units, found.names, strict=True)
+        ]
         return _plain(
             {"regime": self.regime, "meaning": self.rule.meaning, "machine": machine}
             | {name: getattr(self, name) for name in names}
+            | {"match": self.match and self.match.to_dict(), "assemblies": features}
             | {"rules": rules, "mixing": mixing, "version": version("rbm-core")}
         )
 
@@ -111,6 +138,8 @@ def _plain(value: Any) -> Any:
         value = value._asdict()
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
@@ -152,55 +181,51 @@ def _is_deeper(rbm: RBM, states: Bits, others: Bits) -> bool:
     return other.value - own.value > 3 * math.hypot(own.stderr, other.stderr)
 
 
-def _compare(
-    rbm: RBM, rows: Bits, chains: dict[str, Samples], seed: int
-) -> tuple[Any, dict[str, Any]]:
-    means = column_means(rows := rbm.encoder.states(rows)[0])
-    varying = np.flatnonzero(means * (1 - means) >= 0.1 * (means * (1 - means)).mean())
-    units = np.random.default_rng(seed).permutation(varying)[:_PAIRED_UNITS]
-    compared = measures.spread_out(rows, min(len(rows), _COMPARED_ROWS), seed)
-    truth = measures.moments(compared, units) | {"means": means}
-    moments, fit = {"data": truth}, {}
-    for start, samples in chains.items():
-        kept = rbm.encoder.states(samples.kept.reshape(-1, rbm.n_visible))[0]
-        moments[start] = own = measures.moments(kept, units)
-        fit[start] = {
-            f"{name}_{statistic}": value
-            for name in truth
-            for statistic, value in _agreement(own[name], truth[name]).items()
-        }
-    return moments, fit
-
-
-def _agreement(own: Array, truth: Array) -> dict[str, float]:
-    varies = len(own) > 1 and own.std() > 0 and truth.std() > 0
-    return {
-        "rms_error": float(np.sqrt(((own - truth) ** 2).sum() / max(len(own), 1))),
-        "r": float(np.corrcoef(own, truth)[0, 1]) if varies else math.nan,
-    }
-
-
 def _cautions(
-    rule: Rule, verdicts: dict[str, Rule], chains: dict[str, Samples], fit: dict[str, Any]
+    rbm: RBM, rule: Rule, verdicts: dict[str, Rule], match: Match | None
 ) -> Iterator[str]:
-    if fit and fit["loss"].value - 2 * fit["loss"].stderr > 1.01:
+    if match is None and "n_rows" in rbm.metadata:
+        yield "Without data, there is no telling whether the machine has learned or memorised."
+    if match and match.on_training_rows:
         yield (
-            "The machine predicts this data worse than independent units do, so its regime says "
-            "little about the data. It may have overfitted, or be of other data."
+            "These are the training rows. The regime allows for that, but the likelihood and the "
+            "agreement flatter the machine. Diagnose held-out rows too."
+        )
+    if match and match.likelihood.gain.value < -2 * match.likelihood.gain.stderr - 0.01:
+        yield (
+            "The machine predicts this data worse than independent units do. It may have "
+            "overfitted, have wrong frequencies, or be of other data."
         )
     for start, other in verdicts.items():
         if other.regime != rule.regime:
             yield f"Chains that start from {start} give another verdict: {other.regime}."
-    if not all(samples.mixed for samples in chains.values()):
-        yield (
-            "The chains have not mixed, as is usual in a cold machine. Averages describe the "
-            "states that they reached, which may not have their equilibrium weights. More steps "
-            "or replicas help."
-        )
+
+
+def _verdicts(
+    rbm: RBM, table: LabelledData | None, chains: dict[str, Samples], seed: int
+) -> Iterator[dict[str, Estimate]]:
+    """Yield the evidence of each set of chains. Without data, its own states stand in for it."""
+    of_rows: dict[str, Estimate] = {}
+    for samples in chains.values():
+        if table is None or not of_rows:
+            rows = table or rbm.encoder.encode(samples.visible, states=True)
+            real, structure = controls.real_units(rbm, rows), controls.Structure.of(rbm, rows)
+            of_rows = {
+                "found": Estimate(int(real.sum()), 0),
+                "prototypes": structure.share_of_prototypes(),
+            }
+        kept = samples.kept[:: -max(len(samples.kept) // _KEPT_STATES, 1)]
+        yield of_rows | evidence.of_states(rbm, kept, real, seed)
 
 
 def examine(
-    rbm: RBM, data: Data | None, n_chains: int | None, n_steps: int, seed: int, **options: Any
+    rbm: RBM,
+    data: Data | None,
+    training: Data | None,
+    n_chains: int | None,
+    n_steps: int,
+    seed: int,
+    **options: Any,
 ) -> Diagnosis:
     """Do the work of `rbm_core.diagnose`. ``options`` go to `rbm_core.sample`."""
     if not isinstance(rbm, RBM):
@@ -210,50 +235,60 @@ def examine(
         n_chains = int(np.clip(5e7 / (n_visible * n_hidden), 50, 400))
     check_counts(10, n_chains=n_chains)
     check_counts(2 * _KEPT_STATES, n_steps=n_steps)
-    rows = None if data is None else rbm.decode(rbm.encoder.encode(data).unweighted())
+    data = training if data is None else data
+    table, taught = (
+        None if each is None else rbm.encoder.encode(each) for each in (data, training)
+    )
     other_bytes = n_hidden * (24.0 * n_visible + 8 * n_hidden)
     check_chains("Diagnosis", n_visible, n_hidden, 5 * _KEPT_STATES * n_chains, other_bytes)
 
-    def run(first: Bits | None) -> Samples:
-        spacing = n_steps // (2 * _KEPT_STATES)
+    def run(first: Bits | None, n_kept: int = _KEPT_STATES) -> Samples:
+        spacing = max(n_steps // (2 * n_kept), 1)
         held: dict[str, Any] = {"start": first, "keep_every": spacing, "warn": False}
-        return sample(rbm, n_chains, n_steps, seed=seed + len(chains), **held, **options)
+        count = n_chains if first is None else len(first)
+        return sample(rbm, count, n_steps, seed=seed + len(chains), **held, **options)
 
     chains: dict[str, Samples] = {}
-    if rows is not None:
-        chains[FROM_DATA] = run(measures.spread_out(rows, n_chains, seed))
-    chains[FROM_NOISE] = run(None)
-    moments, fit = ({}, {}) if rows is None else _compare(rbm, rows, chains, seed)
+    examples = match = None
+    if table is None:
+        chains[FROM_NOISE] = run(None)
+    else:
+        rows, random = table.unweighted(), np.random.default_rng(seed)
+        examples = rbm.decode(measures.spread_out(rows, min(len(rows), _MEASURED_ROWS), seed))
+        chains[FROM_DATA] = run(np.resize(examples, (n_chains, rbm.n_visible)))
+        # Small machines afford more runs.
+        n_runs = int(n_chains * np.clip(5e4 / (n_visible * n_hidden), 1, 2.5))
+        annealing = get_backend(options["device"]), rbm.flat, 3 * n_steps, n_runs, random
+        runs = particles.anneal(*annealing, rows.view(bool), options["progress"])
+        chains[FROM_ANNEALING] = run(rbm.decode(runs.resample(n_runs, random)), _COMPARED_STATES)
+        log_z = LogPartition.of(runs.log_weights, runs.betas, seed)
+        match = Match.of(rbm, table, taught, chains[FROM_ANNEALING].kept, log_z)
     start = next(iter(chains))
     if rbm.hidden_layer.rectified and not rbm.n_categories:
         # Sparse data may itself leave most chains silent, so with data all of them must be.
         ends = chains[start].visible
-        silent = _is_active(rbm, ends).mean() <= (0.5 if rows is None else 0)
-        recalled = _recall(rbm, run, n_chains, seed) if silent or rows is None else None
+        silent = _is_active(rbm, ends).mean() <= (0.5 if table is None else 0)
+        recalled = _recall(rbm, run, n_chains, seed) if silent or table is None else None
         if recalled is not None and (silent or _is_deeper(rbm, recalled.visible, ends)):
             start, chains[FROM_FEATURES] = FROM_FEATURES, recalled
-    evidence = {name: measures.evidence(rbm, each.kept, seed) for name, each in chains.items()}
-    verdicts = {name: classify(each) for name, each in evidence.items()}
+    found = dict(zip(chains, _verdicts(rbm, table, chains, seed), strict=True))
+    verdicts = {name: classify(each) for name, each in found.items()}
 
-    examples, data_proxies = None, {}
-    if rows is not None:
-        examples = measures.spread_out(rows, min(len(rows), _MEASURED_ROWS), seed)
-        fit["loss"] = measures.relative_loss(rbm, rows)
     own = measures.of_weights(rbm, chains[start].visible if examples is None else examples)
-    if examples is not None:
-        data_proxies = measures.of_states(rbm, examples[None], own["p_hat"])
+    on_data = {} if examples is None else measures.of_states(rbm, examples[None], own["p_hat"])
     return Diagnosis(
         rbm=rbm,
         rule=verdicts[start],
-        evidence=evidence[start],
+        evidence=found[start],
         proxies=own | measures.of_states(rbm, chains[start].kept, own["p_hat"]),
-        data_proxies=data_proxies,
+        data_proxies=on_data,
         chains=chains,
         start=start,
         examples=examples,
-        moments=moments,
-        fit=fit,
-        cautions=list(_cautions(verdicts[start], verdicts, chains, fit)),
+        match=match,
+        assemblies=None if data is None else assemblies(rbm, data),
+        loss=table and measures.relative_loss(rbm, table),
+        cautions=list(_cautions(rbm, verdicts[start], verdicts, match)),
         settings={"n_chains": n_chains, "n_steps": n_steps, "seed": seed}
-        | {"n_replicas": len(chains[start].betas)},
+        | {"n_replicas": len(chains[start].betas), "n_rows": table and len(table.values)},
     )

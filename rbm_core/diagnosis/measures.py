@@ -17,7 +17,6 @@ from ..likelihood.pseudo import independent_log_chance, mean_log_conditional
 from ..model import RBM
 from ..table import Data, as_table, column_means
 
-_ONE_FEATURE = 1.5  # a state with fewer distinct features is ruled by one
 _MOST_ROWS, _MOST_SITES = 2000, 256
 _TINY = 1e-30
 
@@ -64,63 +63,6 @@ def of_states(rbm: RBM, states: Bits, p_hat: Estimate) -> dict[str, Estimate]:
     return found | {"ell": Estimate(active.value * p_hat.value, error)}
 
 
-def _activations(rbm: RBM, net: Array) -> tuple[Array, Array]:
-    """Return how strongly each unit is active, and the sign of the input that does it.
-
-    That is the size of its mode. But a unit that saturates could as well have its states swapped,
-    so it counts as active on its rarer side, by its net input.
-    """
-    if rbm.hidden_layer.states:
-        signs = np.where((net > 0).mean(axis=0) > 0.5, -1, 1)
-        return np.maximum(signs * net, 0), signs
-    modes = rbm.hidden_layer.mode(net)
-    return np.abs(modes), np.sign(modes)
-
-
-def evidence(rbm: RBM, states: Bits, seed: int) -> dict[str, Estimate]:
-    """Return the quantities that `regimes.EVIDENCE` describes."""
-    rows, shape = states.reshape(-1, rbm.n_visible), states.shape[:2]
-    flat, squares = rbm.flat, proxies.feature_strengths(rbm.weights)
-    weights, means = flat.dense_weights(), column_means(rbm.encoder.states(rows)[0])
-    inputs = rbm.hidden_input(rows).astype(np.float64)
-    activations, signs = _activations(rbm, inputs - rbm.thresholds)
-
-    # As in L̂, a unit counts by the cube of its activation. Near-silent states count for little.
-    cubes, intensity = activations**3, (activations**2).sum(axis=1)
-    shares = cubes / (cubes.sum(axis=1, keepdims=True) + _TINY)
-    directions = (weights / np.sqrt(squares + _TINY)).astype(np.float32)
-    alike = (directions.T @ directions) ** 2
-    distinct = shares.any(axis=1) / (((shares.astype(np.float32) @ alike) * shares).sum(1) + _TINY)
-    overlaps = signs * proxies.magnetizations(rbm.weights, rows)
-    # The variance of each input, were the sites independent.
-    by_site = rbm.visible_layer.by_site(means[:, None].astype(np.float32) * weights, 0)
-    site_means = by_site.reshape(rbm.n_visible, -1, rbm.n_hidden).sum(axis=1)
-    chance = (means @ (weights * weights) - (site_means**2).sum(axis=0)).clip(min=0)
-    excursions = inputs - inputs.mean(axis=0)
-    chances = flat.visible_mean(rbm.sample_hidden(rows, seed))
-
-    def per_state(top: ArrayLike, bottom: ArrayLike = 1.0) -> Estimate:
-        return ratio(*(part.reshape(shape) for part in np.broadcast_arrays(top, bottom)))
-
-    def among_active(values: Array) -> Estimate:
-        return per_state(intensity * values, intensity)
-
-    # Var(v) is Var(E[v | h]), which the hidden layer decides, plus E[Var(v | h)].
-    decided = ((chances - chances.mean(axis=0)) ** 2).sum(axis=1)
-    thermal = (chances * (1 - chances)).sum(axis=1)
-    return {
-        "order": per_state(decided, decided + thermal),
-        "drive": per_state(activations.max(axis=1)),
-        "density": ratio(squares * proxies.feature_sparsity(rbm.weights), squares),
-        "features": among_active(distinct),
-        "single": among_active(distinct < _ONE_FEATURE),
-        "crowding": among_active(proxies.active_units(activations) / rbm.n_hidden),
-        "overlap": among_active((shares * overlaps).sum(axis=1)),
-        "contrast": among_active((shares * np.abs(excursions) / np.sqrt(chance + 1e-12)).sum(1)),
-        "kinship": ratio(flat.n_visible * (alike.sum(axis=1) - alike.diagonal()), rbm.n_hidden - 1),
-    }
-
-
 def spread_out(rows: Bits, count: int, seed: int) -> Bits:
     """Return ``count`` of the rows at random, with repeats only if there are too few."""
     return rows[np.resize(np.random.default_rng(seed).permutation(len(rows)), count)]
@@ -142,14 +84,6 @@ def relative_loss(rbm: RBM, rows: Data) -> Estimate:
         independent.append(-independent_log_chance(alone, states.visible[0], sites))
         own.append(-mean_log_conditional(backend, machine, states, sites))
     return ratio(np.concatenate(own), np.concatenate(independent))
-
-
-def moments(rows: Bits, units: Array) -> dict[str, Array]:
-    """Return the mean of every unit, and the correlation coefficient of each pair of ``units``."""
-    centred: Array = rows[:, units] - column_means(rows[:, units]).astype(np.float32)
-    centred /= np.sqrt((centred * centred).sum(axis=0)) + _TINY
-    pairs = (centred.T @ centred)[np.triu_indices(len(units), 1)]
-    return {"means": column_means(rows), "correlations": pairs.astype(np.float64)}
 
 
 def best_features(rbm: RBM, parts: Data) -> tuple[Array, Array]:

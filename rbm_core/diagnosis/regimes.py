@@ -3,20 +3,27 @@
 The thresholds are this package's. benchmarks/regimes.py tries them on machines of known regime.
 """
 
+import math
 from typing import NamedTuple
 
 from .measures import Estimate
 
 EVIDENCE = {
-    "order": "the share of the visible units' variance that the hidden layer decides",
-    "drive": "the strongest activation in a state; thermal noise is 1",
-    "density": "p̂, with each feature counted by its squared weights",
+    "found": "hidden units along which the data varies by more than shuffled data could",
+    "contrast": "the variance of the clearest unit's input, over that for independent units",
+    "prototypes": "the share of the data's correlations that one prototype a row accounts for",
+    "density": "p̂, over that of random mixtures of the features",
     "features": "L̂, with hidden units that copy one feature counted once",
     "single": "the share of the states that one feature rules",
-    "crowding": "L̂ / M",
     "overlap": "m̃ of the strongly active units",
-    "contrast": "how far their inputs stand out, in standard deviations of independent units",
     "kinship": "the mean squared cosine between two features, times N; 1 for random features",
+    "order": "the share of the visible units' variance that the hidden layer decides",
+}
+_ADVICE = {
+    "contrast": "The features are faint: try more rows, more epochs or a lower penalty.",
+    "prototypes": "Clusters and parts are hard to tell apart here: try more rows, or look at the "
+    "principal components.",
+    "density": "The features are not sparse: try a higher penalty, or rectified units.",
 }
 _MARGIN = 2  # standard errors
 
@@ -33,6 +40,15 @@ class Condition(NamedTuple):
         value, stderr = evidence[self.name]
         excess = value - self.threshold if self.relation == "≥" else self.threshold - value
         return excess >= _MARGIN * stderr
+
+    def shortfall(self, evidence: dict[str, Estimate]) -> str:
+        """Say by how much the bound fails, and what to try."""
+        found = evidence[self.name]
+        gap = (self.threshold - found.value) * (1 if self.relation == "≥" else -1)
+        if math.isnan(gap):
+            return f"It needs {self}, which so few rows cannot measure. Try more rows."
+        how = f"misses by {gap:.2g}" if gap > 0 else "is within two standard errors of it"
+        return f"It needs {self}, and {found} {how}. {_ADVICE[self.name]}"
 
     def __str__(self) -> str:
         return f"{self.name} {self.relation} {self.threshold:g}"
@@ -51,51 +67,39 @@ def _rule(regime: str, meaning: str, bounds: str) -> Rule:
     return Rule(regime, meaning, tuple(Condition(a, b, float(c)) for a, b, c in words))
 
 
-_SEVERAL_SPARSE = "order ≥ 0.3, density ≤ 0.35, single ≤ 0.8, contrast ≥ 1.8"
 # The first rule whose conditions are all met gives the verdict.
 RULES = (
+    _rule("paramagnetic", "The machine has found nothing that noise could not give.", "found ≤ 0"),
+    _rule("paramagnetic", "Its states are much like independent units.", "contrast ≤ 1.5"),
     _rule(
         "ferromagnetic",
-        "One feature rules each state.",
-        "single ≥ 0.85, overlap ≥ 0.6, drive ≥ 3",
+        "The states are prototypes or clusters, and not combinations of parts.",
+        "prototypes ≥ 0.9",
     ),
     _rule(
         "ferromagnetic",
-        "One broad feature rules most states.",
-        "single ≥ 0.5, overlap ≥ 0.6, density ≥ 0.3, order ≥ 0.3",
-    ),
-    _rule("paramagnetic", "The hidden layer barely orders the visible one.", "order ≤ 0.3"),
-    _rule("paramagnetic", "The hidden layer is silent.", "drive ≤ 0.3"),
-    _rule(
-        "compositional",
-        "States combine several sparse features, each nearly whole.",
-        f"{_SEVERAL_SPARSE}, overlap ≥ 0.7",
-    ),
-    _rule(
-        "compositional",
-        "States combine several sparse features, which are related.",
-        f"{_SEVERAL_SPARSE}, overlap ≥ 0.55, kinship ≥ 2",
-    ),
-    _rule(
-        "compositional",
-        "States combine a small share of many sparse features, which are related.",
-        f"{_SEVERAL_SPARSE}, overlap ≥ 0.15, kinship ≥ 2, crowding ≤ 0.15",
+        "Each state is one feature, a prototype.",
+        "single ≥ 0.85, overlap ≥ 0.6",
     ),
     _rule(
         "spin glass",
         "States are frozen by many unrelated features, none of them whole.",
-        "order ≥ 0.6, features ≥ 8, overlap ≤ 0.7, kinship ≤ 1.5",
+        "features ≥ 8, overlap ≤ 0.7, kinship ≤ 1.5",
     ),
     _rule(
-        "spin glass",
-        "States are frozen by a crowd of features, each of which matches them only weakly.",
-        "order ≥ 0.6, features ≥ 8, overlap ≤ 0.3, crowding ≥ 0.15",
+        "compositional",
+        "States combine several sparse features.",
+        "contrast ≥ 1.5, prototypes ≤ 0.9, density ≤ 0.8",
     ),
 )
-UNDECIDED = Rule("undecided", "The machine lies between regimes: no rule is clearly met.", ())
 
 
 def classify(evidence: dict[str, Estimate]) -> Rule:
-    """Return the first rule that the evidence meets, or `UNDECIDED`."""
-    met = (rule for rule in RULES if all(each.met(evidence) for each in rule.conditions))
-    return next(met, UNDECIDED)
+    """Return the first rule that the evidence meets, or else why it misses the last."""
+    for rule in RULES:
+        if not (failed := tuple(each for each in rule.conditions if not each.met(evidence))):
+            return rule
+    reasons = " ".join(each.shortfall(evidence) for each in failed)
+    return Rule(
+        "undecided", f"It is not clearly {rule.regime}, or anything else. {reasons}", failed
+    )

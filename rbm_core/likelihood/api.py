@@ -45,6 +45,17 @@ class LogPartition:
     betas: Array
     seed: int
 
+    @classmethod
+    def of(
+        cls, log_weights: Array, betas: Array, seed: int, value: float | None = None, sign: int = 1
+    ) -> "LogPartition":
+        """Return the estimate from these runs. By default their mean weight is Z."""
+        effective, n_runs = effective_size(log_weights), len(log_weights)
+        value = float(logsumexp(log_weights) - np.log(n_runs)) if value is None else value
+        stderr = float(np.sqrt(max(n_runs / effective - 1, 0) / (n_runs - 1)))
+        direction = "forward" if sign > 0 else "reverse"
+        return cls(value, stderr, effective, direction, log_weights, betas, seed)
+
     @property
     def converged(self) -> bool:
         """Whether ten runs and a tenth of them count. With fewer, the error is understated."""
@@ -111,8 +122,7 @@ def log_partition(
     if modes and sign > 0:
         random = np.random.default_rng(seed)
         runs = particles.anneal(backend, rbm, n_betas, n_runs, random, data, progress)
-        log_weights, betas = runs.log_weights, runs.betas
-        value = float(logsumexp(log_weights) - np.log(n_runs))
+        estimate = LogPartition.of(runs.log_weights, runs.betas, seed)
     else:
         pilot_seed, start_seed, run_seed = np.random.SeedSequence(seed).generate_state(3).tolist()
         if sign > 0:
@@ -122,17 +132,7 @@ def log_partition(
             first = _near_equilibrium(rbm, start, modes, n_runs, n_betas, start_seed, options)
         seeds = [pilot_seed, run_seed]
         value, log_weights, betas = from_base(backend, rbm, first, n_betas, sign, seeds, progress)
-
-    effective = effective_size(log_weights)
-    estimate = LogPartition(
-        value,
-        float(np.sqrt(max(n_runs / effective - 1, 0) / (n_runs - 1))),
-        effective,
-        direction,
-        log_weights,
-        betas,
-        seed,
-    )
+        estimate = LogPartition.of(log_weights, betas, seed, value, sign)
     if warn and not estimate.converged:
         warnings.warn(f"{estimate}. Raise n_betas or n_runs.", MixingWarning, stacklevel=2)
     return estimate

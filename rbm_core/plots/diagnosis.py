@@ -1,6 +1,6 @@
 """The figures of a diagnosis, and of the chapter on the reader's own data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,44 +11,72 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from .. import proxies
 from .._util.arrays import Array
-from ..diagnosis import Diagnosis
+from ..diagnosis import Assemblies, Diagnosis
+from ..diagnosis.features import unit_names
 from ..model import RBM
 from ..paper import sweep
 from ..paper.lab import Lab
 from ..paper.mnist import digits, pretrained
 from . import style
 
-_SHOWN_IMAGES, _SHOWN_ROWS, _MOST_POINTS = 24, 40, 3000
+_SHOWN_IMAGES, _SHOWN_ROWS, _SHOWN_FEATURES, _NAMED_UNITS, _NAME_LENGTH = 24, 40, 16, 24, 12
+_SHOWN_COURSES, _COURSE_ROWS = 6, 150
 _MARKERS = "*osP^X"
 _STORED = Lab()
 
 
-def _show_rows(
-    ax: Axes, rows: Array, shape: Sequence[int] | None, *, signed: bool = False, name: str = ""
-) -> None:
-    """Draw rows as images if the data had that shape, and as a raster otherwise."""
-    if shape is not None and len(shape) == 2:
+def _show_rows(ax: Axes, rbm: RBM, rows: Array, name: str, signed: bool = False) -> bool:
+    """Draw rows as images if the data had that shape, or else as a raster. Tell if it is that."""
+    if len(shape := rbm.metadata.get("image_shape") or ()) == 2 and min(shape) > 2:
         style.image_grid(ax, rows[:_SHOWN_IMAGES].reshape(-1, *shape), columns=6, signed=signed)
-        return
+        return False
     style.raster(ax, rows[:_SHOWN_ROWS], signed=signed, name=name)
+    names = unit_names(rbm)
+    ticks = np.unique(np.linspace(0, len(names) - 1, 6).round().astype(int))
+    ticks = np.arange(len(names)) if len(names) <= _NAMED_UNITS else ticks
+    labels = [
+        n if len(n) <= _NAME_LENGTH else f"…{n[1 - _NAME_LENGTH :]}" for n in np.take(names, ticks)
+    ]
+    turn = 90 * (len(ticks) * max(map(len, labels)) > 24)
+    ax.set_xticks(ticks, labels, rotation=turn, fontsize=8, parse_math=False)
+    return True
 
 
-def _show_features(ax: Axes, rbm: RBM) -> None:
-    """Draw the strongest features. A site with categories shows the norm of its weights."""
-    weights = rbm.dense_weights()[..., strongest_units(rbm, _SHOWN_ROWS)]
+def _show_features(ax: Axes, found: Diagnosis) -> None:
+    """Draw the strongest distinct features. A site with categories shows its weights' norm."""
+    rbm, distinct = found.rbm, found.assemblies
+    units = strongest_units(rbm, _SHOWN_FEATURES)
+    weights = rbm.dense_weights()[..., units]
+    if distinct:
+        weights = distinct.weights[..., :_SHOWN_FEATURES]
+        units = np.array([each[0] for each in distinct.units[:_SHOWN_FEATURES]])
+        weights = weights / abs(weights).reshape(-1, len(units)).max(axis=0)
     rows = np.linalg.norm(weights, axis=1) if rbm.n_categories else weights
-    shape = rbm.metadata.get("image_shape")
-    _show_rows(ax, rows.T, shape, signed=not rbm.n_categories, name="feature")
+    if _show_rows(ax, rbm, rows.T, "hidden unit", not rbm.n_categories):
+        ax.set_yticks(range(len(units)), map(str, units), fontsize=8)
 
 
 def _show_states(ax: Axes, rbm: RBM, states: Array, name: str) -> None:
     """Draw states. Categories differ in colour."""
-    _show_rows(ax, states, rbm.metadata.get("image_shape"), name=name)
-    if rbm.n_categories:
-        colours = colormaps["tab20"](np.arange(rbm.n_categories) * 2 % 19)
+    _show_rows(ax, rbm, states, name)
+    if q := rbm.n_categories:
+        colours, image = colormaps["tab20"](np.arange(q) * 2 % 19), ax.images[0]
         colours[19:, :3] *= 0.6
-        ax.images[0].set(cmap=ListedColormap(colours), clim=(-0.5, rbm.n_categories - 0.5))
-        ax.images[0].set_interpolation("none")
+        image.set(cmap=ListedColormap(colours), clim=(-0.5, q - 0.5), interpolation="none")
+        labels = [str(each)[:_NAME_LENGTH] for each in rbm.metadata.get("alphabet") or range(q)]
+        if image.colorbar:
+            step = 1 + q // 25
+            image.colorbar.set_ticks(
+                range(0, q, step), labels=labels[::step], size=7, parse_math=False
+            )
+
+
+def _show_courses(ax: Axes, features: Assemblies) -> None:
+    courses = features.activity[:_COURSE_ROWS, :_SHOWN_COURSES].T
+    for k, course in enumerate(courses):
+        ax.plot(0.85 * (course - course.min()) / (np.ptp(course) or 1) - k, linewidth=0.9)
+    ax.set_yticks(-np.arange(len(courses)), [each[0] for each in features.units[: len(courses)]])
+    ax.set(xlabel="row of the data", ylabel="hidden unit", title="Their activity")
 
 
 def strongest_units(rbm: RBM, count: int) -> Array:
@@ -82,44 +110,28 @@ def _plane(ax: Axes, machines: Mapping[str, Diagnosis]) -> None:
     ax.legend(loc="upper center", bbox_to_anchor=(0.45, -0.22), ncols=2, **tight)
 
 
-def place_and_features(found: Diagnosis) -> style.PanelFigure:
-    """Show the machine's place on the plane of L̂ and p̂, and its strongest features."""
-    alt = "Active units against sparsity for this machine and MNIST's, and its strongest features."
-    fig, (plane, features) = style.figure(2, alt=alt, height=3.1)
+def place(found: Diagnosis) -> style.PanelFigure:
+    """Show the machine's place on the plane of L̂ and p̂."""
+    alt = "Active units against sparsity, for this machine and for MNIST's."
+    fig, (plane,) = style.figure(alt=alt, height=3.1)
     _plane(plane, {"this machine": found})
-    plane.set_title("Beside MNIST's machines")
-    _show_features(features, found.rbm)
-    features.set_title("The strongest features")
     return fig
 
 
-def _against(ax: Axes, found: Diagnosis, name: str) -> None:
-    truth = found.moments["data"][name]
-    step = -(-max(len(truth), 1) // _MOST_POINTS)
-    for start, moments in found.moments.items():
-        if start != "data":
-            points = truth[::step], moments[name][::step]
-            ax.scatter(*points, s=9, alpha=0.6, linewidths=0, label=f"from {start}")
-    ax.axline((truth[0],) * 2 if len(truth) else (0, 0), slope=1, color=style.GREY, linewidth=0.8)
-    ax.set(xlabel="in the data", ylabel="in the samples", title=name.capitalize())
-    low, high = ax.get_ylim()
-    ax.set_ylim(low, high + 0.25 * (high - low))  # room for the legend
-    ax.legend(loc="upper left", handletextpad=0.1, borderaxespad=0, labelspacing=0.2, markerscale=2)
-
-
-def samples_and_data(found: Diagnosis) -> style.PanelFigure:
-    """Show samples and, if there is data, its rows, means and correlations beside theirs."""
-    alt = "Samples of the machine, beside the data if any, and their means and correlations."
-    fig, axes = style.figure(1 if found.examples is None else 4, alt=alt)
-    _show_states(axes[0], found.rbm, found.chains[found.start].visible, "chain")
-    axes[0].set_title(f"Samples, from {found.start}")
+def features_and_samples(found: Diagnosis) -> style.PanelFigure:
+    """Show the strongest features and some samples; with data, also their activity and its rows."""
+    alt = "The strongest features, and samples of the machine beside rows of any data."
+    rbm, start = found.rbm, "annealing" if found.match else found.start
+    fig, axes = style.figure(2 + bool(found.assemblies) + bool(found.match), alt=alt, height=3)
+    _show_features(ax := axes.pop(0), found)
+    ax.set_title(f"The strongest {'distinct ' * bool(found.assemblies)}features")
+    if found.assemblies:
+        _show_courses(axes.pop(0), found.assemblies)
     if found.examples is not None:
-        _show_states(axes[1], found.rbm, found.examples, "row")
-        axes[1].set_title(
-            "The data, where those chains began" if found.start == "the data" else "Data"
-        )
-        _against(axes[2], found, "means")
-        _against(axes[3], found, "correlations")
+        _show_states(axes[0], rbm, found.examples, "random row")
+        axes[0].set_title("The data")
+    _show_states(axes[-1], rbm, found.chains[start].visible, "sample")
+    axes[-1].set_title(f"Samples, from {start}")
     return fig
 
 
@@ -128,8 +140,8 @@ def matched_parts(parts: Array, features: Array) -> style.PanelFigure:
     alt = "Planted parts and the learned features that match them, as two rasters that look alike."
     fig, (left, right) = style.figure(2, alt=alt, height=2.3)
     order = np.argsort(np.argmax(np.vstack([parts, np.ones(parts.shape[1])]), 0), kind="stable")
-    _show_rows(left, parts[:, order], None, name="assembly")
-    _show_rows(right, features[:, order], None, signed=True, name="its best feature")
+    style.raster(left, parts[:, order], name="assembly")
+    style.raster(right, features[:, order], signed=True, name="its best feature")
     left.set(title="(a) Planted", xlabel="neuron, sorted by assembly")
     right.set(title="(b) Learned", xlabel="neuron, sorted by assembly")
     return fig
@@ -140,7 +152,7 @@ def compared(machines: Mapping[str, Diagnosis]) -> style.PanelFigure:
     alt = "The strongest features of each machine, and its active units against its sparsity."
     fig, axes = style.figure(len(machines) + 1, alt=alt, height=3.1)
     for ax, (name, found) in zip(axes, machines.items(), strict=False):
-        _show_features(ax, found.rbm)
+        _show_features(ax, found)
         ax.set_title(f"{name}: {found.regime}")
     _plane(axes[-1], machines)
     axes[-1].set_title("Beside MNIST's machines")
@@ -148,10 +160,10 @@ def compared(machines: Mapping[str, Diagnosis]) -> style.PanelFigure:
 
 
 def compared_table(machines: Mapping[str, Diagnosis]) -> style.Table:
-    """Tabulate each machine's regime, its order, and how many distinct features are active."""
-    keys = ("order", "features")
+    """Tabulate each machine's regime, and the evidence that decides it."""
+    keys = ("found", "prototypes", "density")
     rows = [
-        [name, found.regime, *(f"{found.evidence[key].value:.2f}" for key in keys)]
+        [name, found.regime, *(found.evidence[key] for key in keys)]
         for name, found in machines.items()
     ]
     return style.Table(["", "regime", *keys], rows)

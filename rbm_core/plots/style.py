@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
@@ -128,15 +128,22 @@ def image_grid(
 
 
 def raster(ax: Axes, rows: Array, *, signed: bool = False, name: str = "") -> None:
-    """Draw rows that are not images, one a line."""
+    """Draw rows that are not images, one a line, with a key. The page shows through the zeros."""
     limit = float(np.abs(rows).max()) or 1.0
-    colours, lowest = (SIGNED, -limit) if signed else (UNSIGNED, 0)
+    shades = [(BLUE, 1), (BLUE, 0), (RED, 0), (RED, 1)] if signed else [(BLUE, 0), (BLUE, 1)]
+    stops = (0, 0.5, 0.5, 1) if signed else (0, 1)
+    colours = LinearSegmentedColormap.from_list(
+        "", list(zip(stops, to_rgba_array(shades), strict=True))
+    )
     smoothing = "none" if rows.shape[1] <= 500 else "antialiased"
     image = ax.imshow(
-        rows, colours, vmin=lowest, vmax=limit, aspect="auto", interpolation=smoothing
+        rows, colours, vmin=-limit * signed, vmax=limit, aspect="auto", interpolation=smoothing
     )
     ax.set(xlabel="visible unit", ylabel=name)
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator(5, integer=True))
-    if signed:
-        ax.figure.colorbar(image, ax=ax).ax.tick_params(labelsize=9)
+        axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    bar = ax.figure.colorbar(image, ax=ax, label="weight" * (rows.dtype.kind == "f"))
+    bar.ax.tick_params(labelsize=9)
+    if rows.dtype.kind != "f":
+        image.set(cmap=colours.resampled(2), clim=(-0.5, 1.5))
+        bar.set_ticks([0, 1], labels=["off", "on"])

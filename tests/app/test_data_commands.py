@@ -50,9 +50,14 @@ def test_from_a_file_of_spins_to_samples_and_a_verdict(run):
     run("sample model.npz -o s.npy -n 7 --steps 20 --data spins.csv --force")
     guided = rc.sample(rc.load("model.npz"), 7, 20, data=ROWS, warn=False).visible
     np.testing.assert_array_equal(rc.datasets.read("s.npy"), 2 * guided.astype(int) - 1)
-    said = run("diagnose model.npz spins.csv -o r.json --steps 20")
+    pd.read_csv("spins.csv", sep=";", index_col=0)[:50].to_csv("few.csv")
+    said = run("diagnose model.npz few.csv --training spins.csv -o r.json -o f.csv --steps 20")
+    assert json.loads(Path("r.json").read_bytes())["match"]["copying"]["on_training_rows"]
+    assert len(pd.read_csv("f.csv")) == 50
     assert f"Regime: {json.loads(Path('r.json').read_bytes())['regime']}" in said
-    assert set(contents()) == {"data.npy", "spins.csv", "model.npz", "s.npy", "s.csv", "r.json"}
+    assert set(contents()) == {"data.npy", "model.npz", "s.npy", "r.json"} | {
+        f"{name}.csv" for name in ("spins", "s", "few", "f")
+    }
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Tell which regime a machine is in, and write a report."""
+"""Tell whether a machine matches its data, what it found, and its regime."""
 
 import argparse
 from pathlib import Path
@@ -24,7 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="a self-contained .html report, or .json; repeat it for both",
+        help="a self-contained .html report, its numbers as .json, or the features' members and "
+        "time courses as .csv; repeat it for several",
+    )
+    parser.add_argument(
+        "--training", type=Path, metavar="FILE", help="the training rows, to look for copying"
+    )
+    parser.add_argument(
+        "--training-key", metavar="NAME", help="their array or sheet, in FILE or else in DATA"
     )
     files.add_chain_arguments(parser)
     files.add_data_arguments(parser)
@@ -36,8 +43,9 @@ def run(args: argparse.Namespace) -> None:
 
     def check_outputs() -> None:
         for path in args.output:
-            inputs = [args.model, args.data]
-            files.check_output(path, inputs, replace=args.force, suffixes=(".html", ".json"))
+            inputs = [args.model, args.data, args.training]
+            suffixes = (".html", ".json", ".csv")[: 3 if args.data else 2]
+            files.check_output(path, inputs, replace=args.force, suffixes=suffixes)
 
     check_outputs()
     files.check_data_options(args)
@@ -51,6 +59,7 @@ def run(args: argparse.Namespace) -> None:
         n_steps=args.steps,
         n_replicas=args.replicas,
         seed=args.seed,
+        training=files.read_training(args, rbm),
         title=args.model.name + (f" on {args.data.name}" if args.data else ""),
         device=args.device,
         progress=not args.quiet,

@@ -63,9 +63,12 @@ def planted():
 
 def test_recovered_parts_are_compositional(planted):
     rbm, _, parts, found = planted
-    assert best_features(rbm, parts)[1].mean() > 0.9
+    # Spare units split a part between them, so it is whole only once they are added up.
+    assert best_features(rbm, parts)[1].min() > 0.7
+    members = {frozenset(each) for each in found.assemblies.members}
+    assert members == {frozenset(np.flatnonzero(part)) for part in parts}
     assert found.regime == "compositional"
-    assert found.fit["the data"]["correlations_r"] > 0.7
+    assert found.fit["annealing"]["correlations_r"] > 0.7
 
 
 @pytest.mark.parametrize("hidden", exact.KINDS)
@@ -111,6 +114,14 @@ def test_json_holds_the_rule_that_decided(planted, tmp_path):
     assert saved["proxies"]["L_hat"]["stderr"] > 0
     with pytest.raises(ValueError, match=r"\.html or a \.json"):
         planted[3].save(tmp_path / "model.npz")
+
+
+def test_the_csv_has_each_features_members_and_time_course(planted, tmp_path):
+    (found := planted[3]).save(tmp_path / "features.csv")
+    table = pd.read_csv(tmp_path / "features.csv", index_col="row")
+    assert list(table) == found.assemblies.titles
+    assert f"{HOSTILE}{found.assemblies.members[0][0]}" in table.columns[0]
+    np.testing.assert_allclose(table, found.assemblies.activity, atol=1e-3)
 
 
 def test_named_columns_may_come_in_any_order(planted):
