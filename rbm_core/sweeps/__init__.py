@@ -1,7 +1,9 @@
-"""Train and measure a grid of machines, on this computer or on a Dask cluster."""
+"""Train and measure a grid of machines, here or on a Dask cluster, and choose among them."""
 
-from .job import Measurement, grid
+from .grids import grid, small_grid
+from .holdout import split_rows
+from .job import Measurement
 from .runner import SweepWarning, sweep
 from .table import Sweep
 
-__all__ = ["Measurement", "Sweep", "SweepWarning", "grid", "sweep"]
+__all__ = ["Measurement", "Sweep", "SweepWarning", "grid", "small_grid", "split_rows", "sweep"]

@@ -1,4 +1,4 @@
-"""The folder in which a sweep keeps each trained machine and each measured row."""
+"""The folder in which a sweep keeps each trained machine, its row and its log Z."""
 
 import hashlib
 import json
@@ -39,7 +39,7 @@ class Cache:
         # The same bits are the same machines, but the sweep that made them may have had other
         # column names, or another threshold.
         self.coding = data.coding
-        for part in ("machines", "rows", "checkpoints"):
+        for part in ("machines", "rows", "partitions", "checkpoints"):
             (self._folder / part).mkdir(parents=True, exist_ok=True)
 
     def _path(self, part: str, ending: str, *identity: Any) -> Path:
@@ -56,6 +56,11 @@ class Cache:
         """Return the file of a machine's measurements."""
         return self._path("rows", self._ending(settings), asdict(settings), self._how)
 
+    def partition(self, settings: Settings, n_betas: int | None) -> Path:
+        """Return the file of a machine's log Z."""
+        how = n_betas, self._how["seed"]
+        return self._path("partitions", self._ending(settings), asdict(settings), how)
+
     def by_other_code(self, settings: Settings) -> Path | None:
         """Return the newest file of a machine that only other code has trained."""
         if self._path("machines", self._own_ending, asdict(settings)).exists():
@@ -68,10 +73,6 @@ class Cache:
         if path := self.by_other_code(settings):
             self._adopted[settings] = path.name[_DIGITS:]
         return path is not None
-
-    def holds(self, settings: Settings) -> bool:
-        """Return whether a machine is both trained and measured."""
-        return self.machine(settings).exists() and self.row(settings).exists()
 
     def checkpoint(self, batch: Sequence[Settings]) -> Path:
         """Return the file of an unfinished training."""

@@ -1,8 +1,9 @@
-"""The two steps of a job: train machines, then measure each. Both return plain values."""
+"""The steps of a job: train machines, measure each, find its log Z. All return plain values."""
 
-import itertools
+import contextlib
 import math
 import time
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,11 +16,11 @@ from .._util.arrays import Bits
 from .._util.checks import check_counts
 from .._util.provenance import origin
 from ..layers import DEFAULT
+from ..likelihood import exact_log_partition, log_partition
 from ..model import RBM
 from ..sampling import sample
 from ..table import LabelledData
 from ..training import Settings, fit
-from ..training.api import complete_choices
 from .code import code_digest
 
 # Supplement I.B, for the regularised machines.
@@ -41,39 +42,8 @@ PROTOCOL: dict[str, Any] = {
     "seed": 0,
 }
 _DATA_ROWS = 5000
-
-
-def _request(given: dict[str, Any]) -> Settings | dict[str, Any]:
-    """Follow the protocol, except in what `rbm_core.train` derives from a given choice."""
-    if callable(given.get("penalty")):
-        raise ValueError(
-            "A sweep's penalty must be a number: its workers cannot run your function."
-        )
-    protocol = dict(PROTOCOL)
-    if "learning_rate" in given:
-        del protocol["final_learning_rate"]
-    if given.get("method") == "cd" or given.get("gradient") == "natural":
-        protocol["n_replicas"] = 1
-    chosen = complete_choices(**protocol | given)
-    return chosen if None in chosen.values() else Settings(**chosen)
-
-
-def grid(**choices: Any) -> list[Any]:
-    """Return the `Settings` of one machine for every combination of the choices.
-
-    A choice is an argument of `rbm_core.train`, with one value or a list of them. The others
-    follow the supplement's protocol: 196 ReLU units, 150 epochs, batches of 100, 100 chains of 10
-    replicas, and the plain gradient at a rate of 0.01 that falls to 0.0001 after epoch 90.
-
-    As in `rbm_core.train`, a given rate falls to a tenth, "cd" and "natural" have one replica, and
-    None leaves a setting to the data. Such a machine is a dictionary of arguments, until `sweep`
-    sees the data.
-    """
-    if unknown := sorted(choices.keys() - PROTOCOL.keys()):
-        raise ValueError(f"{unknown[0]!r} is not a setting. Choose among {', '.join(PROTOCOL)}.")
-    axes = {name: np.atleast_1d(choices[name]).tolist() for name in PROTOCOL if name in choices}
-    combinations = itertools.product(*axes.values())
-    return [_request(dict(zip(axes, values, strict=True))) for values in combinations]
+_MOST_ENUMERATED = 2**20  # states, which take no longer than annealing
+_LONGER = 4  # a second annealing over the first
 
 
 @dataclass(frozen=True)
@@ -107,21 +77,30 @@ def train_machines(
     data: LabelledData,
     batch: Sequence[Settings],
     checkpoint: Path | None,
+    quiet: bool,
     device: str,
     command: str,
     code: str | None = None,
 ) -> list[dict[str, Any]]:
-    """Train machines side by side, and return each with its history and its provenance."""
+    """Train machines side by side, and return each with its history and its provenance.
+
+    If ``quiet``, a machine that trains alone keeps its warnings instead of showing them.
+    """
     origins = [_origin(command, asdict(settings), code) for settings in batch]
     start = time.process_time()
-    runs = fit(data, batch, checkpoint=checkpoint, device=device, progress=False)
+    keeper: Any = contextlib.nullcontext([])
+    if quiet and len(batch) == 1:
+        keeper = warnings.catch_warnings(record=True, action="always", category=UserWarning)
+    with keeper as caught:
+        runs = fit(data, batch, checkpoint=checkpoint, device=device, progress=False)
+    cautions = [str(one.message) for one in caught]
     cost = {"device": device, "cpu_seconds": round((time.process_time() - start) / len(runs), 1)}
     models = [
         run.model.replace(metadata={**run.model.metadata, "provenance": provenance | cost})
         for run, provenance in zip(runs, origins, strict=True)
     ]
     return [
-        {"model": model.to_dict(), "history": run.history}
+        {"model": model.to_dict(), "history": run.history, "cautions": cautions}
         for model, run in zip(models, runs, strict=True)
     ]
 
@@ -168,3 +147,28 @@ def measure_machine(
     row |= {"r_hat": samples.r_hat, "round_trips": float(samples.round_trips.mean())}
     states = np.packbits(rbm.encoder.states(samples.visible)[0], axis=1)
     return {"row": row, "states": states, "provenance": provenance}
+
+
+def normalise_machine(
+    data: LabelledData,
+    model: dict[str, Any],
+    n_betas: int | None,
+    seed: int,
+    device: str,
+    command: str,
+    code: str | None = None,
+) -> dict[str, Any]:
+    """Return the columns of a machine's log Z, exact if it is small, with their provenance."""
+    rbm = RBM.from_dict(model)
+    provenance = _origin(command, {"n_betas": n_betas, "seed": seed}, code)
+    options: dict[str, Any] = {"device": device, "progress": False}
+    if (rbm.n_categories or 2) ** rbm.n_visible <= _MOST_ENUMERATED:
+        value, error, converged = exact_log_partition(rbm, **options), 0.0, True
+    else:
+        options |= {"seed": seed, "warn": False, "data": data.unweighted().view(bool)}
+        found = log_partition(rbm, n_betas, **options)
+        if not found.converged and n_betas is None:
+            found = log_partition(rbm, _LONGER * len(found.betas), **options)
+        value, error, converged = found.value, found.stderr, bool(found.converged)
+    row = {"log_z": value, "log_z_error": error, "log_z_converged": converged}
+    return {"row": row, "provenance": provenance}

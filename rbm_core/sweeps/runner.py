@@ -14,20 +14,23 @@ from ..backends import get_backend
 from ..encoding import as_binary
 from ..table import Data, LabelledData
 from ..training import Settings
-from ..training.api import settings_for
 from ..training.settings import PER_MACHINE
 from .cache import Cache, read, write
 from .cluster import Cluster
 from .code import code_digest
-from .job import PROTOCOL, Measurement, measure_machine, train_machines
+from .grids import Request, is_request, settle, small_grid
+from .holdout import hold_out
+from .job import Measurement, train_machines
+from .plan import Plan
 from .processes import Processes
+from .summary import UNCONVERGED
 from .table import Sweep
 
 _SIDE_BY_SIDE_ON_GPU = 64  # under 1 GB at the paper's sizes
 
 
 class SweepWarning(UserWarning):
-    """Some machines of a sweep failed."""
+    """Some machines of a sweep failed, or their log Z has not converged."""
 
 
 def _batches(machines: list[Settings], size: int) -> list[list[Settings]]:
@@ -48,8 +51,7 @@ class _Jobs:
     """Sends the steps of a job to a worker. Only this side writes results to the cache."""
 
     workers: Processes | Cluster
-    files: Cache
-    how: Measurement
+    plan: Plan
     device: str
     command: str
 
@@ -57,22 +59,26 @@ class _Jobs:
         return self.workers.call(step, *arguments, self.device, self.command, code_digest())
 
     def _train(self, batch: list[Settings]) -> None:
-        checkpoint = self.files.checkpoint(batch)
+        for settings in batch:
+            self.plan.forget(settings)
+        checkpoint = self.plan.files.checkpoint(batch)
         there = checkpoint if self.workers.shares_disk else None
-        trained = self._call(train_machines, batch, there)
+        # A choice expects poor machines, and only the warnings of the chosen ones matter.
+        trained = self._call(train_machines, batch, there, self.plan.held_out is not None)
         for settings, content in zip(batch, trained, strict=True):
-            write(self.files.machine(settings), content)
+            write(self.plan.files.machine(settings), content)
         checkpoint.unlink(missing_ok=True)
 
     def _complete(self, settings: Settings) -> None:
-        if not self.files.machine(settings).exists():
+        if not self.plan.is_trained(settings):
             self._train([settings])
-        model = read(self.files.machine(settings))["model"]
-        write(self.files.row(settings), self._call(measure_machine, model, self.how))
+        model = read(self.plan.files.machine(settings))["model"]
+        for path, (step, *arguments) in self.plan.lacking(settings).items():
+            write(path, self._call(step, model, *arguments))
 
     def run(self, batch: list[Settings]) -> dict[Settings, str]:
         """Train and measure a batch, and return its failures."""
-        untrained = [settings for settings in batch if not self.files.machine(settings).exists()]
+        untrained = [settings for settings in batch if not self.plan.is_trained(settings)]
         if len(untrained) > 1:
             # One machine that diverges stops its whole batch. Each is then tried alone.
             with contextlib.suppress(Exception):
@@ -101,36 +107,29 @@ def _run_all(jobs: _Jobs, batches: list[list[Settings]], bar: Bar) -> dict[Setti
     return failures
 
 
-def _is_request(machine: object) -> bool:
-    """Tell whether `grid` could have given this."""
-    is_open = isinstance(machine, dict) and machine.keys() == PROTOCOL.keys()
-    return is_open or isinstance(machine, Settings)
-
-
-def _settle(
-    request: Settings | dict[str, Any], data: LabelledData, files: Cache, any_code: bool
-) -> Settings:
+def _settle(request: Request, data: LabelledData, files: Cache, any_code: bool) -> Settings:
     """Return the settings that `rbm_core.train` would use, or those of an adopted machine."""
-    if isinstance(request, Settings):
-        if any_code and files.adopt(request):  # older code filed a batch above the data's size
-            return request
-        request = asdict(request)
-    settings = settings_for(data, **request)
+    if any_code and isinstance(request, Settings) and files.adopt(request):
+        return request  # older code filed a batch above the data's size
+    settings = settle(request, data)
     if any_code:
         files.adopt(settings)
     return settings
 
 
-def _was_trained(files: Cache, *names: Settings | dict[str, Any]) -> bool:
+def _was_trained(files: Cache, *names: Request) -> bool:
     """Tell whether other code trained a machine, as it is settled or as it was asked for."""
     return any(isinstance(name, Settings) and files.by_other_code(name) for name in names)
 
 
 def sweep(
     data: Data,
-    machines: Iterable[Settings | dict[str, Any]],
-    cache: PathLike,
+    machines: Iterable[Settings | dict[str, Any]] | None = None,
+    cache: PathLike = "sweep-cache",
     *,
+    validation: Data | float | None = None,
+    blocks: int | None = None,
+    n_betas: int | None = None,
     measurement: Measurement | None = None,
     threshold: float | None = None,
     n_categories: int | None = None,
@@ -153,9 +152,19 @@ def sweep(
         As for `rbm_core.train`.
     machines
         Their settings, seeds included, as from `grid`. They are fitted to the data as in
-        `rbm_core.train`, and the result lists the outcome.
+        `rbm_core.train`, and the result lists the outcome. By default they are `small_grid`.
     cache
         A folder for weights, rows and checkpoints. Any number of sweeps and data sets may share it.
+    validation
+        Held-out data, or a share of the rows to hold out in contiguous blocks, as by `split_rows`.
+        The table gains held-out likelihoods, and the result names its `Sweep.best` and
+        `Sweep.sparsest` machines.
+    blocks
+        How many blocks the held-out rows make: by default up to 20. Errors take blocks to be
+        independent, so each must be longer than the data's memory.
+    n_betas
+        Temperatures for each log Z, as in `rbm_core.log_partition`. If it is left out, an estimate
+        that has not converged is made again with four times as many.
     measurement
         How to sample each machine. Changing it measures again, without training again.
     any_code
@@ -170,8 +179,8 @@ def sweep(
     command
         What to record as having made each new result.
     """
-    requests = list(machines)
-    if not requests or not all(map(_is_request, requests)):
+    requests = small_grid(data) if machines is None else list(machines)
+    if not requests or not all(map(is_request, requests)):
         raise ValueError("machines must be a list of one or more settings, as from sweeps.grid.")
     if side_by_side is None:
         side_by_side = 1 if device == "cpu" else _SIDE_BY_SIDE_ON_GPU
@@ -181,10 +190,17 @@ def sweep(
     elif workers is not None:
         raise ValueError("Give workers or scheduler, not both: a cluster has its own workers.")
     binary, how = as_binary(data, threshold, n_categories), measurement or Measurement()
+    held_out = None
+    if validation is not None:
+        check_counts(2, n_betas=2 if n_betas is None else n_betas)
+        binary, held_out = hold_out(binary, validation, blocks)
+    elif (blocks, n_betas) != (None, None):
+        raise ValueError("blocks and n_betas are for held-out rows. Give validation too.")
     files = Cache(cache, binary, how)
+    plan = Plan(files, how, held_out, n_betas)
     wanted = {_settle(one, binary, files, any_code): one for one in requests}
-    missing = [settings for settings in wanted if not files.holds(settings)]
-    untrained = [one for one in missing if not files.machine(one).exists()]
+    untrained = [one for one in wanted if not plan.is_trained(one)]
+    missing = [one for one in wanted if one in untrained or plan.lacking(one)]
     if n_old := sum(_was_trained(files, one, wanted[one]) for one in untrained):
         warnings.warn(
             f"Other rbm-core code trained {n_old} of these machines, so they are trained again. "
@@ -200,15 +216,10 @@ def sweep(
                 if scheduler is None
                 else Cluster(binary, scheduler, len(batches))
             )
-            failures = _run_all(_Jobs(pool, files, how, device, command), batches, bar)
-    rows = {}
-    for settings in (one for one in wanted if one not in failures):
-        try:
-            rows[settings] = asdict(settings) | read(files.row(settings))["row"]
-        except ValueError as error:
-            failures[settings] = str(error)
-    in_order = {settings: failures[settings] for settings in wanted if settings in failures}
-    result = Sweep(list(rows), list(rows.values()), in_order, files)
-    if failures:
+            failures = _run_all(_Jobs(pool, plan, device, command), batches, bar)
+    result = plan.gather(wanted, failures)
+    if result.failures:
         warnings.warn(str(result), SweepWarning, stacklevel=2)
+    if n_doubtful := sum(not row.get("log_z_converged", True) for row in result.rows):
+        warnings.warn(UNCONVERGED.format(n_doubtful), SweepWarning, stacklevel=2)
     return result

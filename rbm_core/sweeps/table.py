@@ -2,7 +2,8 @@
 
 import csv
 import io
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,13 @@ from .._util.storage import PathLike, replacing
 from ..model import RBM
 from ..training import Settings
 from .cache import Cache, read
+from .choice import best_of, sparsest_of
+from .grids import label
+from .holdout import HeldOut
 from .job import PROTOCOL
+from .summary import summarise
 
-
-def label(settings: Settings) -> str:
-    """Name a machine by the ways in which it departs from the default protocol."""
-    changes = [f"{k}={value}" for k, value in asdict(settings).items() if value != PROTOCOL[k]]
-    return ", ".join(changes) or "the default machine"
+__all__ = ["Sweep", "label"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +40,8 @@ class Sweep:
     rows: list[dict[str, Any]]
     failures: dict[Settings, str]
     _cache: Cache
+    _held_out: HeldOut | None = None
+    _axes: Sequence[str] = ()  # the settings that tell the machines apart
 
     def __repr__(self) -> str:
         lines = [f"{label(settings)}: {error}" for settings, error in self.failures.items()]
@@ -47,14 +50,52 @@ class Sweep:
     def __getitem__(self, column: str) -> Array:
         return np.array([row[column] for row in self.rows])
 
-    def model(self, index: int) -> RBM:
+    def _judged(self) -> HeldOut:
+        if self._held_out is None:
+            raise ValueError("Choosing a machine needs held-out rows: sweep with validation=0.2.")
+        return self._held_out
+
+    @property
+    def best(self) -> int | None:
+        """The row with the highest held-out likelihood, among those whose log Z has converged."""
+        self._judged()
+        return best_of(self.rows)
+
+    @property
+    def sparsest(self) -> int | None:
+        """The row with the fewest weights that is as good as the best, within error.
+
+        It also beats independent units. If no machine does, this is None.
+        """
+        self._judged()
+        return sparsest_of(self.rows)
+
+    def summary(self) -> str:
+        """Return a short table of the held-out scores, and what they show."""
+        text = summarise(self.rows, self._axes, self._judged())
+        named = {self.best, self.sparsest} if self.sparsest is not None else set()
+        indices = [index for index in range(len(self.rows)) if index in named]
+        return "\n".join(
+            [text, *(f"Machine {i}: {one}" for i in indices for one in self.cautions(i))]
+        )
+
+    def _machine(self, index: int | None) -> dict[str, Any]:
+        if index is None:
+            raise ValueError("No machine was chosen. The sweep's summary() says why.")
+        return read(self._cache.machine(self.machines[index]))
+
+    def model(self, index: int | None) -> RBM:
         """Load the machine of a row. Its ``metadata["provenance"]`` says how it was made."""
-        rbm = RBM.from_dict(read(self._cache.machine(self.machines[index]))["model"])
+        rbm = RBM.from_dict(self._machine(index)["model"])
         return rbm.replace(metadata={**rbm.metadata, **self._cache.coding})
 
     def history(self, index: int) -> dict[str, Array]:
         """Load the training history of a row's machine, as in `TrainingRun`."""
-        return dict(read(self._cache.machine(self.machines[index]))["history"])
+        return dict(self._machine(index)["history"])
+
+    def cautions(self, index: int) -> list[str]:
+        """Return the warnings of a row's training, which a sweep with held-out rows keeps back."""
+        return list(self._machine(index).get("cautions", ()))
 
     def provenance(self, index: int) -> dict[str, Any]:
         """Return the command, settings and code of a row's "training" and "measurement"."""

@@ -2,6 +2,30 @@ import numpy as np
 import pytest
 
 from rbm_core import sweeps
+from rbm_core.sweeps import runner
+
+
+class InProcess:
+    """Workers without the start-up time, which note the steps that they are asked for."""
+
+    shares_disk, n_slots = True, 1
+
+    def __init__(self, data, steps):
+        self.data, self.steps = data, steps
+
+    def call(self, function, *arguments):
+        self.steps.append(function.__name__)
+        return function(self.data, *arguments)
+
+    def close(self):
+        pass
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    asked = []
+    monkeypatch.setattr(runner, "Processes", lambda data, *_: InProcess(data, asked))
+    return asked
 
 
 @pytest.fixture(scope="session")

@@ -25,29 +25,6 @@ from rbm_core.training.checkpoint import Checkpoint
 from rbm_core.training.learner import Learner
 
 
-class InProcess:
-    """Workers without the start-up time, which note the steps that they are asked for."""
-
-    shares_disk, n_slots = True, 1
-
-    def __init__(self, data, steps):
-        self.data, self.steps = data, steps
-
-    def call(self, function, *arguments):
-        self.steps.append(function.__name__)
-        return function(self.data, *arguments)
-
-    def close(self):
-        pass
-
-
-@pytest.fixture
-def steps(monkeypatch):
-    asked = []
-    monkeypatch.setattr(runner, "Processes", lambda data, *_: InProcess(data, asked))
-    return asked
-
-
 @pytest.fixture
 def cache(reference, tmp_path):
     return shutil.copytree(reference[1], tmp_path / "cache")
