@@ -9,9 +9,6 @@ from .._util.arrays import Array
 from ..model import RBM
 from .holdout import HeldOut
 
-# In nats a row. A machine without weights differs from independent units by next to nothing, and
-# with next to no error.
-_LEAST_GAIN = 0.01
 _DEAD = 1e-3  # Σ w² of a hidden unit whose input varies by about 0.01
 
 type Row = dict[str, Any]
@@ -60,7 +57,7 @@ def compare(scores: Sequence[Score], held_out: HeldOut) -> list[Row]:
     for score in scores:
         own = held_out.mean(score.sums, score.log_z["log_z_error"])
         gain = held_out.mean(score.sums - independent, score.log_z["log_z_error"])
-        is_clear = gain.value > max(held_out.reach * gain.stderr, _LEAST_GAIN)
+        is_clear = gain.value > max(held_out.reach * gain.stderr, held_out.least_gain)
         rows.append(
             {
                 "log_likelihood": own.value,

@@ -62,6 +62,7 @@ class HeldOut:
     data: LabelledData
     edges: Array
     independent: Array
+    least_gain: float  # what a machine could gain over them with no correlation at all
 
     def sums(self, values: Array | float = 1) -> Array:
         """Return what each block adds to the weighted mean of the rows' values."""
@@ -107,7 +108,10 @@ def hold_out(
         data, rows = (_take(data, part) for part in parts)
     else:
         rows = Encoder.of(data.values.shape[1], data.coding).encode(validation)
-    held_out = HeldOut(rows, _edges(len(rows.values), blocks), _independent(data, rows))
+    # Each field that is fitted to n rows costs 1/2n on new ones, which other fields may not pay.
+    (n_rows, n_bits), q = data.values.shape, data.coding.get("n_categories")
+    least_gain = (n_bits - n_bits // q if q else n_bits) / (2 * n_rows)
+    held_out = HeldOut(rows, _edges(len(rows.values), blocks), _independent(data, rows), least_gain)
     if held_out.n_effective < 1.5:
         raise ValueError("Nearly all the held-out weight is in one block, which gives no error.")
     return data, held_out

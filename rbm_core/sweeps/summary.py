@@ -61,7 +61,7 @@ def _verdict(rows: Sequence[Row]) -> list[str]:
         return ["No machine can be chosen."]
     if sparsest is None:
         return [
-            "No machine beats independent units on the held-out rows by more than its error.",
+            "No machine beats independent units on the held-out rows by more than chance could.",
             "The data has no structure that these machines can learn, or too few rows to show it.",
         ]
     which = "It is also the" if sparsest == best else f"Machine {sparsest} is the"

@@ -121,7 +121,7 @@ def judge(*machines):
     """Compare machines, each (gain, weights, error of log Z, converged), on uneven blocks."""
     random = np.random.default_rng(0)
     base = blank(20, 20)
-    held_out = HeldOut(base.data, base.edges, random.normal(-50, 10, 20))
+    held_out = HeldOut(base.data, base.edges, random.normal(-50, 10, 20), 0)
     scores = []
     for gain, _, error, converged in machines:
         noise = random.normal(0, 0.2, 20)
@@ -146,6 +146,16 @@ def judge(*machines):
 )
 def test_the_choice(machines, expected):
     assert judge(*machines) == expected
+
+
+def test_better_fields_alone_do_not_beat_independent_units():
+    """Units that are never on are likelier under fields of −∞, and in every block alike."""
+    held_out = hold_out(as_binary(np.zeros((60, 14), np.uint8)), 0.2, None)[1]
+    rbm = rc.RBM(np.zeros((14, 1)), np.full(14, -30.0), np.zeros(1))
+    log_z = {"log_z": exact.log_z(rbm), "log_z_error": 0, "log_z_converged": True}
+    (row,) = choice.compare([choice.Score.of(rbm, log_z, held_out)], held_out)
+    assert row["gain"] > 0.1 > 100 * row["gain_error"]
+    assert not row["beats_independent"]
 
 
 def test_dead_units_have_no_weights():
