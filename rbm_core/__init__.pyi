@@ -34,6 +34,7 @@ from .sampling import fill_missing as fill_missing
 from .sampling import sample as sample
 from .sequences import contact_scores as contact_scores
 from .sequences import mutation_scores as mutation_scores
+from .splitting import split as split
 from .sweeps import sweep as sweep
 from .training import DivergenceError as DivergenceError
 from .training import TrainingRun as TrainingRun

@@ -74,7 +74,7 @@ RULES = (
     _rule(
         "ferromagnetic",
         "The states are prototypes or clusters, and not combinations of parts.",
-        "prototypes ≥ 0.9",
+        "prototypes ≥ 0.85",
     ),
     _rule(
         "ferromagnetic",
@@ -89,7 +89,7 @@ RULES = (
     _rule(
         "compositional",
         "States combine several sparse features.",
-        "contrast ≥ 1.5, prototypes ≤ 0.9, density ≤ 0.8",
+        "contrast ≥ 1.5, prototypes ≤ 0.85, density ≤ 0.8",
     ),
 )
 

@@ -10,16 +10,9 @@ from scipy.special import stdtrit
 from .._util.arrays import Array
 from .._util.estimate import Estimate
 from ..model import RBM
+from ..splitting import block_edges
 from ..table import Data, LabelledData
 from .api import LogPartition, log_likelihood, log_partition
-
-_MOST_BLOCKS = 20  # enough for an error good to a sixth; further rows make the blocks longer
-
-
-def block_edges(n_rows: int, n_blocks: int | None = None) -> Array:
-    """Cut rows into blocks of nearly equal length."""
-    n_blocks = min(n_blocks or min(round(math.sqrt(2 * n_rows)), _MOST_BLOCKS), n_rows)
-    return np.arange(n_blocks + 1) * n_rows // n_blocks
 
 
 @dataclass(frozen=True)
@@ -29,13 +22,16 @@ class HeldOut:
     data: LabelledData
     edges: Array
     independent: Array
+    least_gain: float  # what a machine could gain over them with no correlation at all
 
     @classmethod
     def of(cls, data: LabelledData, edges: Array, units: Any, means: Array, n: float) -> "HeldOut":
         """Compare with independent ``units`` that had these means in n training rows."""
         fields = units.fields_for(means, n)
         log_z = units(fields).log_partition(fields).sum()
-        return cls(data, edges, np.einsum("ri,i->r", data.values, fields) - log_z)
+        # Each field that is fitted to n rows costs 1/2n on new ones, which others may not pay.
+        n_free = len(means) - (len(means) // units.n_categories if units.n_categories else 0)
+        return cls(data, edges, np.einsum("ri,i->r", data.values, fields) - log_z, n_free / (2 * n))
 
     def sums(self, values: Array | float = 1) -> Array:
         """Return what each block adds to the weighted mean of the rows' values."""

@@ -6,8 +6,8 @@ from typing import Any
 
 from .. import proxies
 from .._util.arrays import Array
+from ..likelihood.held_out import HeldOut
 from ..model import RBM
-from .holdout import HeldOut
 
 _DEAD = 1e-3  # Σ w² of a hidden unit whose input varies by about 0.01
 

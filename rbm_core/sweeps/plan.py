@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..likelihood.held_out import HeldOut
 from ..model import RBM
 from ..training import Settings
 from .cache import Cache, read
 from .choice import Row, Score, compare, count_weights
 from .grids import FACTOR, Request, choices_of
-from .holdout import HeldOut
 from .job import PROTOCOL, Measurement, measure_machine, normalise_machine
 from .table import Sweep
 

@@ -156,7 +156,7 @@ def sweep(
     cache
         A folder for weights, rows and checkpoints. Any number of sweeps and data sets may share it.
     validation
-        Held-out data, or a share of the rows to hold out in contiguous blocks, as by `split_rows`.
+        Held-out data, or a share of the rows to hold out in contiguous blocks, as `split` does.
         The table gains held-out likelihoods, and the result names its `Sweep.best` and
         `Sweep.sparsest` machines.
     blocks

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from .._util.estimate import Estimate
+from ..likelihood.held_out import HeldOut
 from .choice import Row, best_of, sparsest_of
-from .holdout import HeldOut
 
 UNCONVERGED = (
     "The log Z of {} of the machines has not converged, which flatters them, so they are left out "

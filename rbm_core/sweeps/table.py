@@ -10,12 +10,12 @@ import numpy as np
 
 from .._util.arrays import Array
 from .._util.storage import PathLike, replacing
+from ..likelihood.held_out import HeldOut
 from ..model import RBM
 from ..training import Settings
 from .cache import Cache, read
 from .choice import best_of, sparsest_of
 from .grids import label
-from .holdout import HeldOut
 from .job import PROTOCOL
 from .summary import summarise
 

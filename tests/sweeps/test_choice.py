@@ -14,6 +14,7 @@ import rbm_core as rc
 from rbm_core import sweeps
 from rbm_core.app.cli import main
 from rbm_core.encoding import as_binary
+from rbm_core.splitting import split_rows
 from rbm_core.sweeps import choice, job
 from rbm_core.sweeps.holdout import HeldOut, hold_out
 from rbm_core.table import LabelledData
@@ -29,7 +30,7 @@ def blank(n_rows, n_blocks=None, weights=None):
 
 @given(st.integers(40, 5000), st.floats(0.1, 0.6), st.none() | st.integers(2, 50))
 def test_a_split_is_in_blocks_that_training_does_not_touch(n_rows, share, blocks):
-    training, held = sweeps.split_rows(n_rows, share, blocks)
+    training, held = split_rows(n_rows, share, blocks)
     assert len(held) == round(share * n_rows)
     assert (np.diff(held) > 0).all()
     assert 0 <= held[0] < held[-1] < n_rows
@@ -39,7 +40,7 @@ def test_a_split_is_in_blocks_that_training_does_not_touch(n_rows, share, blocks
 
 
 def test_a_split_covers_a_sorted_file():
-    quarters = sweeps.split_rows(4000)[1] // 1000
+    quarters = split_rows(4000)[1] // 1000
     assert np.bincount(quarters) == pytest.approx([200] * 4, abs=40)
 
 
@@ -64,7 +65,7 @@ def test_the_likelihood_agrees_with_enumeration(annealed, steps, bars, tiny, tmp
     rows, weights = bars[:, :12], np.random.default_rng(0).exponential(size=200) + 3 * bars[:, 0]
     data = LabelledData(rows, weights=weights)
     result = rc.sweep(data, tiny(), tmp_path, validation=0.25, n_betas=300, **QUICK)
-    (row,), rbm, (training, held) = result.rows, result.model(0), sweeps.split_rows(200, 0.25)
+    (row,), rbm, (training, held) = result.rows, result.model(0), split_rows(200, 0.25)
     alone = rc.train(
         rows[training], sample_weight=weights[training], **vars(result.machines[0]), progress=False
     )
