@@ -86,19 +86,19 @@ def _features(found: Diagnosis, features: Assemblies | None) -> str:
         rows = [
             [
                 int(units[0]),
-                len(units),
+                len(units) - 1,
                 ", ".join(names[:_LISTED_MEMBERS])
                 + f" and {len(names) - _LISTED_MEMBERS} more" * (len(names) > _LISTED_MEMBERS),
             ]
             for units, names in zip(features.units, features.names, strict=True)
         ]
-        header, rest = ["unit", "copies", "members"], rows[_LISTED_FEATURES:]
+        header, rest = ["unit", "like it", "members"], rows[_LISTED_FEATURES:]
         count = (
             f"Hidden units that stand above noise: {sum(map(len, features.units))} of "
             f"{found.rbm.n_hidden}. Distinct features among them: {len(features)}."
         )
         if rows:
-            count += " Each is numbered after its strongest hidden unit, counting from 0."
+            count += " Each is numbered after the hidden unit most like it, counting from 0."
             parts.insert(0, _table(header, rows[:_LISTED_FEATURES]))
         if rest:
             parts.append(_section("The weaker features", _table(header, rest), shown=False))

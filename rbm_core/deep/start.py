@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg, special
 
 from .._util.arrays import Array
+from .._util.rotation import varimax
 from .network import Layer, Network, Priors
 from .units import squash
 
@@ -31,12 +32,8 @@ def _principal_axes(centred: Array, width: int) -> Array:
 
 def _local_basis(centred: Array, width: int) -> Array:
     """Return leading principal axes, rotated so that each has few large entries (varimax)."""
-    rotated = axes = np.ascontiguousarray(_principal_axes(centred, width))
-    for _ in range(40):
-        squares = rotated**2
-        left, _, right = np.linalg.svd(axes.T @ (rotated * (squares - squares.mean(axis=0))))
-        rotated = axes @ (left @ right)
-    return rotated * np.where((rotated**3).sum(axis=0) < 0, -1, 1)
+    axes = np.ascontiguousarray(_principal_axes(centred, width))
+    return axes @ varimax(axes)
 
 
 def initial_network(

@@ -17,7 +17,7 @@ from ..sampling.mixture import Mixture
 from ..table import LabelledData, column_means
 from .measures import ratio, spread_out
 
-_RARE = 3  # rows added to each unit's count, so that two rare units cannot agree by luck
+RARE = 3  # rows added to each unit's count, so that two rare units cannot agree by luck
 _MOST_ROWS, _MOST_BITS, _MOST_DIRECTIONS = 3000, 6000, 64
 _ROWS_A_CLUSTER, _EM_STEPS = 10, 15
 
@@ -47,25 +47,32 @@ def contrasts(rbm: RBM, table: LabelledData) -> tuple[Array, Array]:
     for block in row_blocks(n_rows, max(n_bits, rbm.n_hidden)):
         squares = (flat.hidden_input(table.values[block]) - means @ weights) ** 2
         moments += shares[block] @ np.array([squares, squares**2])
-    floor = _RARE * (shares @ shares) * (weights * weights)[means % 1 > 0].sum(axis=0) + 1e-30
+    floor = RARE * (shares @ shares) * (weights * weights)[means % 1 > 0].sum(axis=0) + 1e-30
     chance = independent_variance(rbm.visible_layer, means, weights) + floor
     spread = np.sqrt((moments[1] - moments[0] ** 2).clip(min=0) * (shares @ shares))
     return moments[0] / chance, spread / chance
+
+
+def training_edge(rbm: RBM, table: LabelledData) -> float:
+    """Return the `noise_edge` of a machine's training rows, or 0 if it was never trained."""
+    if "n_rows" not in (known := rbm.metadata):
+        return 0
+    weights = np.ones(1) if table.weights is None else table.weights
+    n_rows = known["n_rows"] * weights.mean() ** 2 / (weights**2).mean()
+    return noise_edge(n_rows, max(np.count_nonzero(known["data_mean"]), 1))
 
 
 def real_units(rbm: RBM, table: LabelledData) -> Array:
     """Tell for each hidden unit whether the rows vary along it by more than training can fake.
 
     A machine can learn the chance correlations of its training rows, but those end at the
-    `noise_edge`. So the test holds on training and held-out rows alike.
+    `training_edge`. So the test holds on training and held-out rows alike. Few held-out rows could
+    pass it by luck, so they must also beat independent units by three standard errors.
     """
-    known = rbm.metadata
-    if "n_rows" not in known:  # it was never trained, and so has memorised nothing
+    if not (edge := training_edge(rbm, table)):
         return np.ones(rbm.n_hidden, bool)
-    weights = np.ones(1) if table.weights is None else table.weights
-    n_rows = known["n_rows"] * weights.mean() ** 2 / (weights**2).mean()
     values, errors = contrasts(rbm, table)
-    return values - 2 * errors > noise_edge(n_rows, max(np.count_nonzero(known["data_mean"]), 1))
+    return (values > edge) & (values - 3 * errors > 1)
 
 
 class Structure(NamedTuple):
@@ -88,7 +95,7 @@ class Structure(NamedTuple):
         bits = (sites + len(variety) * np.arange(q)[:, None]).ravel()
         rows, means = rows[:, bits], means[bits]
         # On this scale independent sites have a variance of at most 1 in every direction.
-        scales = np.sqrt(means * units.chance(means, 0) + _RARE / len(rows)).astype(np.float32)
+        scales = np.sqrt(means * units.chance(means, 0) + RARE / len(rows)).astype(np.float32)
         z = (rows - means.astype(np.float32)) / scales
         basis = np.random.default_rng(0).standard_normal((len(bits), _MOST_DIRECTIONS), np.float32)
         for _ in range(5):

@@ -37,22 +37,25 @@ def _density(weights: Array) -> Estimate:
     return ratio(squares * proxies.feature_sparsity(weights), squares * mixed)
 
 
-def of_states(rbm: RBM, states: Bits, real: Array, seed: int) -> dict[str, Estimate]:
-    """Return the evidence that states (times, chains, N) give about the ``real`` hidden units."""
-    rows, shape = states.reshape(-1, rbm.n_visible), states.shape[:2]
-    real = real if real.any() else ~real
-    weights = rbm.flat.dense_weights() * real
-    activations, signs = _activations(rbm, rbm.hidden_input(rows).astype(float) - rbm.thresholds)
-    activations *= real
-
-    # As in L̂, a unit counts by the cube of its activation. Near-silent states count for little.
-    cubes, intensity = activations**3, (activations**2).sum(axis=1)
+def _shares(activations: Array, alike: Array) -> tuple[Array, Array]:
+    """Return each unit's share of a state, by its cube as in L̂, and how many features differ."""
+    cubes = activations**3
     shares = cubes / (cubes.sum(axis=1, keepdims=True) + _TINY)
+    sameness = ((shares.astype(np.float32) @ alike) * shares).sum(axis=1)
+    return shares, shares.any(axis=1) / (sameness + _TINY)
+
+
+def of_states(rbm: RBM, states: Bits, real: Array, seed: int) -> dict[str, Estimate]:
+    """Return the evidence from states (times, chains, N). Only ``real`` units can make a crowd."""
+    rows, shape = states.reshape(-1, rbm.n_visible), states.shape[:2]
+    weights, real = rbm.flat.dense_weights(), real if real.any() else ~real
+    activations, signs = _activations(rbm, rbm.hidden_input(rows).astype(float) - rbm.thresholds)
+    intensity = (activations**2).sum(axis=1)  # so that near-silent states count for little
     directions = (weights / np.sqrt(proxies.feature_strengths(weights) + _TINY)).astype(np.float32)
     alike = (directions.T @ directions) ** 2
-    distinct = shares.any(axis=1) / (((shares.astype(np.float32) @ alike) * shares).sum(1) + _TINY)
+    shares, distinct = _shares(activations, alike)
     overlaps = signs * proxies.magnetizations(rbm.weights, rows)
-    kinship = len(weights) * (alike.sum(axis=1) - alike.diagonal())[real]
+    kinship = len(weights) * (alike.sum(axis=1) - alike.diagonal())
 
     def per_state(top: ArrayLike, bottom: ArrayLike = 1.0) -> Estimate:
         return ratio(*(part.reshape(shape) for part in np.broadcast_arrays(top, bottom)))
@@ -67,10 +70,10 @@ def of_states(rbm: RBM, states: Bits, real: Array, seed: int) -> dict[str, Estim
     decided = ((chances - chances.mean(axis=0)) ** 2).sum(axis=1)
     return {
         "contrast": Estimate(float(values[real][clearest]), float(errors[real][clearest])),
-        "density": _density(rbm.dense_weights()[..., real]),
-        "features": among_active(distinct),
+        "density": _density(rbm.dense_weights()),
+        "features": among_active(_shares(activations * real, alike)[1]),
         "single": among_active(distinct < _ONE_FEATURE),
         "overlap": among_active((shares * overlaps).sum(axis=1)),
-        "kinship": ratio(kinship, real.sum() - 1),
+        "kinship": ratio(kinship, rbm.n_hidden - 1),
         "order": per_state(decided, decided + (chances * (1 - chances)).sum(axis=1)),
     }

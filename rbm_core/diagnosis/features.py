@@ -5,20 +5,19 @@ import io
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
+from scipy.optimize import linear_sum_assignment
 
 from .._util.arrays import Array, Bits, row_blocks
 from .._util.blas import one_blas_thread
+from .._util.rotation import varimax
 from .._util.storage import PathLike, replacing
 from ..model import RBM
 from ..table import Data, column_means
-from .controls import real_units
+from .controls import RARE, noise_edge, real_units, training_edge
 from .measures import spread_out
 
-_ALIKE = 0.8  # the mean correlation at which two groups of hidden units are one feature
-_MEMBER = 1 / 3  # of a feature's largest weight
-_MOST_VALUES = 1 << 25
+_MEMBER = 0.4  # of a feature's largest loading
+_MOST_VALUES, _LEAST_ROWS = 1 << 26, 5000
 
 
 def unit_names(rbm: RBM) -> list[str]:
@@ -34,21 +33,20 @@ class Assemblies:
     Attributes
     ----------
     members, names
-        For each feature, the visible units that excite it, by position and by name, the largest
-        weight first. With categories, a name also has the site's most exciting one.
+        For each feature, the visible units that take part in it, by position and by name, the most
+        faithful first. With categories, a name also has the site's most faithful one.
     activity
-        Its time course, (rows, features): a weighted count of the units that are on, which is 1 if
-        just those with positive weights are.
-    weights
-        Those weights, (N, features), or (N, q, features).
+        Its time course, (rows, features), in standard deviations. It rises with its members.
+    loadings
+        Each visible unit's correlation with that activity: (N, features), or (N, q, features).
     units
-        The hidden units that share the feature. The first is the strongest, and gives its number.
+        The hidden units that are most like the feature. The likest is first, and gives its number.
     """
 
     members: list[Array]
     names: list[list[str]]
     activity: Array
-    weights: Array
+    loadings: Array
     units: list[Array]
 
     def __len__(self) -> int:
@@ -72,64 +70,66 @@ class Assemblies:
             file.write(text.getvalue().encode("utf-8-sig", errors="replace"))
 
 
-def _shared_covariance(rbm: RBM, rows: Bits, weights: Array) -> Array:
-    """Return the covariance of the inputs v·w, less what independent sites would give."""
-    means = column_means(rows).astype(np.float32)
-    inputs = np.vstack([(rows[b] - means) @ weights for b in row_blocks(*rows.shape)])
-    site_means = rbm.visible_layer.by_site(means[:, None] * weights, 0)
-    site_means = site_means.reshape(rbm.n_visible, -1, weights.shape[1]).sum(axis=1)
-    alone = (weights.T * means) @ weights - site_means.T @ site_means
-    return inputs.T @ inputs / len(rows) - alone
+def _factors(rbm: RBM, rows: Bits, weights: Array, edge: float) -> tuple[Array, Array, Array]:
+    """Return the sparse, uncorrelated directions that these features span, the strongest first.
 
-
-def _merged(rbm: RBM, rows: Bits, units: Array) -> list[tuple[Array, Array]]:
-    """Group hidden units whose inputs move together, and return each group with its weights.
-
-    Copies of a feature do that, and so do two units that each have half of it.
+    They come as filters (bits, d) that give the activity, as loadings (bits, d), and as their
+    correlations with the features' inputs (features, d).
     """
-    weights = rbm.flat.dense_weights()[:, units].astype(np.float32)
-    covariance = _shared_covariance(rbm, rows, weights)
-    sizes = np.sqrt(covariance.diagonal().clip(min=1e-12))
-    distances = (1 - abs(covariance) / np.outer(sizes, sizes)).clip(min=0)
-    labels = np.ones(len(units))
-    if len(units) > 1:
-        tree = hierarchy.average(squareform(distances, checks=False))
-        labels = hierarchy.fcluster(tree, 1 - _ALIKE, "distance")
-    order = np.argsort(-(weights**2).sum(axis=0), kind="stable")
-    groups = [order[labels[order] == label] for label in dict.fromkeys(labels[order])]
-    return [(units[g], weights[:, g] @ np.copysign(1, covariance[g[0], g])) for g in groups]
-
-
-def _upright(weights: Array, rows: Bits) -> Array:
-    """Give a feature the sign with which it rises with the activity of its main units."""
-    main = rows[:, chosen := abs(weights) >= _MEMBER * abs(weights).max()].astype(np.float32)
-    main -= main.mean(axis=0)
-    upright = weights * np.copysign(1, (main @ weights[chosen]) @ main.sum(axis=1))
-    upright = upright if upright.max() > 0 else -upright
-    return upright / upright.clip(min=0).sum()
+    means, floor = column_means(rows).astype(np.float32), RARE / len(rows)
+    covariance = np.zeros(weights.shape)  # of v with the inputs
+    for block in row_blocks(*rows.shape):
+        centred = rows[block] - means
+        covariance += centred.T @ (centred @ weights) / len(rows)
+    site_means = rbm.visible_layer.by_site(means[:, None] * weights.astype(float), 0)
+    site_means = site_means.reshape(rbm.n_visible, -1, weights.shape[1]).sum(axis=1)
+    alone = (weights.T * (means.astype(float) + floor)) @ weights - site_means.T @ site_means
+    sizes, axes = np.linalg.eigh(alone)
+    whiten = axes[:, kept := sizes > 1e-5 * sizes[-1]] / np.sqrt(sizes[kept])
+    inputs = weights.T @ covariance
+    values, vectors = np.linalg.eigh(whiten.T @ inputs @ whiten)
+    real = values > max(edge, noise_edge(len(rows), len(values)))
+    mixing = whiten @ vectors[:, real] / np.sqrt(values[real])
+    loadings = covariance @ mixing / np.sqrt(means * (1 - means) + floor)[:, None]
+    rotation = varimax(loadings)
+    rotation = rotation[:, np.argsort(-((loadings @ rotation) ** 2).sum(axis=0))]
+    likeness = inputs @ mixing @ rotation / np.sqrt(inputs.diagonal() + 1e-30)[:, None]
+    return weights @ mixing @ rotation, loadings @ rotation, likeness
 
 
 @one_blas_thread()
 def assemblies(rbm: RBM, data: Data) -> Assemblies:
     """Return each distinct feature of a machine once, with its members and its time course.
 
-    Hidden units along which the data varies no more than noise would are left out. Those whose
-    inputs move together are added up. A member has at least a third of the largest weight.
+    Hidden units come as copies, halves, blends and mirror images of one another. So this takes all
+    that stand above noise, keeps the directions that they span and along which the data varies by
+    more than noise, and rotates those to be sparse (varimax). A member has at least 0.4 of its
+    feature's largest loading.
     """
-    table, shown = rbm.encoder.encode(data), rbm.visible_layer.by_site
+    table, shown, weights = rbm.encoder.encode(data), rbm.visible_layer.by_site, rbm.flat.weights
     n_rows, n_bits = table.values.shape
-    some = spread_out(table.unweighted(), min(n_rows, max(_MOST_VALUES // n_bits, 1000)), 0)
-    units = np.flatnonzero(real_units(rbm, table) & rbm.flat.dense_weights().any(axis=0))
-    groups = _merged(rbm, some, units) if len(units) else []
-    weights = np.zeros((n_bits, len(groups)), np.float32)
-    for k, (_, summed) in enumerate(groups):
-        weights[:, k] = _upright(summed, some)
+    some = spread_out(table.unweighted(), min(n_rows, max(_MOST_VALUES // n_bits, _LEAST_ROWS)), 0)
+    real = np.flatnonzero(real_units(rbm, table) & (abs(weights).sum(axis=0) > 0))
+    filters = loadings = np.zeros((n_bits, 0))
+    groups = []
+    if len(real):
+        chosen = rbm.flat.dense_weights()[:, real].astype(np.float32)
+        filters, loadings, likeness = _factors(rbm, some, chosen, training_edge(rbm, table))
+    if filters.size:
+        owners = abs(likeness).argmax(axis=1)
+        leaders = linear_sum_assignment(abs(likeness.T), maximize=True)[1]
+        owners[leaders] = -1
+        groups = [
+            real[np.append(one, np.flatnonzero(owners == k))] for k, one in enumerate(leaders)
+        ]
     columns, labels = unit_names(rbm), rbm.metadata.get("alphabet") or range(rbm.n_categories or 1)
     members, names = [], []
-    for feature in weights.T:
+    for feature in loadings.T:
         sizes = (sites := shown(feature).reshape(rbm.n_visible, -1)).max(axis=1)
         members.append(np.argsort(-sizes, kind="stable")[: (sizes >= _MEMBER * sizes.max()).sum()])
         letters = [f": {labels[c]}" * bool(rbm.n_categories) for c in sites[members[-1]].argmax(1)]
         names.append([columns[i] + end for i, end in zip(members[-1], letters, strict=True)])
-    activity = np.vstack([table.values[b] @ weights for b in row_blocks(n_rows, n_bits)])
-    return Assemblies(members, names, activity, shown(weights, 0), [each for each, _ in groups])
+    filters = filters.astype(np.float32)
+    activity = np.vstack([table.values[b] @ filters for b in row_blocks(n_rows, n_bits)])
+    activity -= table.means() @ filters
+    return Assemblies(members, names, activity, shown(loadings, 0), groups)

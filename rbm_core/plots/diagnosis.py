@@ -42,16 +42,11 @@ def _show_rows(ax: Axes, rbm: RBM, rows: Array, name: str, signed: bool = False)
     return True
 
 
-def _show_features(ax: Axes, found: Diagnosis) -> None:
-    """Draw the strongest distinct features. A site with categories shows its weights' norm."""
-    rbm, distinct = found.rbm, found.assemblies
-    units = strongest_units(rbm, _SHOWN_FEATURES)
-    weights = rbm.dense_weights()[..., units]
-    if distinct:
-        weights = distinct.weights[..., :_SHOWN_FEATURES]
-        units = np.array([each[0] for each in distinct.units[:_SHOWN_FEATURES]])
-        weights = weights / abs(weights).reshape(-1, len(units)).max(axis=0)
-    rows = np.linalg.norm(weights, axis=1) if rbm.n_categories else weights
+def _show_features(ax: Axes, rbm: RBM, units: Any = None, values: Any = None) -> None:
+    """Draw the strongest weights, or these units' ``values``. Categories show their norm."""
+    if units is None:
+        values = rbm.dense_weights()[..., units := strongest_units(rbm, _SHOWN_FEATURES)]
+    rows = np.linalg.norm(values, axis=1) if rbm.n_categories else values
     if _show_rows(ax, rbm, rows.T, "hidden unit", not rbm.n_categories):
         ax.set_yticks(range(len(units)), map(str, units), fontsize=8)
 
@@ -122,16 +117,19 @@ def features_and_samples(found: Diagnosis) -> style.PanelFigure:
     """Show the strongest features and some samples; with data, also their activity and its rows."""
     alt = "The strongest features, and samples of the machine beside rows of any data."
     rbm, start = found.rbm, "annealing" if found.match else found.start
-    fig, axes = style.figure(2 + bool(found.assemblies) + bool(found.match), alt=alt, height=3)
-    _show_features(ax := axes.pop(0), found)
-    ax.set_title(f"The strongest {'distinct ' * bool(found.assemblies)}features")
-    if found.assemblies:
-        _show_courses(axes.pop(0), found.assemblies)
+    fig, axes = style.figure(2 + 2 * bool(found.assemblies) + bool(found.match), alt=alt, height=3)
+    if distinct := found.assemblies:
+        units = [each[0] for each in distinct.units[:_SHOWN_FEATURES]]
+        _show_features(ax := axes.pop(0), rbm, units, distinct.loadings[..., : len(units)])
+        ax.set_title("The distinct features' loadings")
+        _show_courses(axes.pop(0), distinct)
     if found.examples is not None:
         _show_states(axes[0], rbm, found.examples, "random row")
         axes[0].set_title("The data")
-    _show_states(axes[-1], rbm, found.chains[start].visible, "sample")
-    axes[-1].set_title(f"Samples, from {start}")
+    _show_states(axes[-2], rbm, found.chains[start].visible, "sample")
+    axes[-2].set_title(f"Samples, from {start}")
+    _show_features(axes[-1], rbm)
+    axes[-1].set_title("The strongest hidden units' weights")
     return fig
 
 
@@ -141,7 +139,7 @@ def matched_parts(parts: Array, features: Array) -> style.PanelFigure:
     fig, (left, right) = style.figure(2, alt=alt, height=2.3)
     order = np.argsort(np.argmax(np.vstack([parts, np.ones(parts.shape[1])]), 0), kind="stable")
     style.raster(left, parts[:, order], name="assembly")
-    style.raster(right, features[:, order], signed=True, name="its best feature")
+    style.raster(right, features[:, order], signed=True, name="its feature")
     left.set(title="(a) Planted", xlabel="neuron, sorted by assembly")
     right.set(title="(b) Learned", xlabel="neuron, sorted by assembly")
     return fig
@@ -152,7 +150,7 @@ def compared(machines: Mapping[str, Diagnosis]) -> style.PanelFigure:
     alt = "The strongest features of each machine, and its active units against its sparsity."
     fig, axes = style.figure(len(machines) + 1, alt=alt, height=3.1)
     for ax, (name, found) in zip(axes, machines.items(), strict=False):
-        _show_features(ax, found)
+        _show_features(ax, found.rbm)
         ax.set_title(f"{name}: {found.regime}")
     _plane(axes[-1], machines)
     axes[-1].set_title("Beside MNIST's machines")

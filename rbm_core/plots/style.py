@@ -142,7 +142,7 @@ def raster(ax: Axes, rows: Array, *, signed: bool = False, name: str = "") -> No
     ax.set(xlabel="visible unit", ylabel=name)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    bar = ax.figure.colorbar(image, ax=ax, label="weight" * (rows.dtype.kind == "f"))
+    bar = ax.figure.colorbar(image, ax=ax)
     bar.ax.tick_params(labelsize=9)
     if rows.dtype.kind != "f":
         image.set(cmap=colours.resampled(2), clim=(-0.5, 1.5))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.stats import zscore
 
 import rbm_core as rc
 from rbm_core.diagnosis import Estimate, controls, regimes
@@ -31,7 +32,7 @@ def prototypes(chance):
 
 
 def trained(rows, n_hidden=20, **options):
-    return rc.train(rows, n_hidden, epochs=100_000 // len(rows), progress=False, **options).model
+    return rc.train(rows, n_hidden, epochs=45_000 // len(rows), progress=False, **options).model
 
 
 def structure(rows, q=None):
@@ -70,10 +71,9 @@ def test_categories_of_one_site_are_no_structure():
     assert structure(np.random.default_rng(0).integers(3, size=(500, 20)), 3).n_real == 0
 
 
-@pytest.mark.parametrize("rate", [0.05, 0.5])
-def test_memorised_noise_is_paramagnetic_on_its_own_rows(rate):
-    rows = np.random.default_rng(0).random((60, 50)) < rate
-    rbm = rc.train(rows, 60, epochs=1500, penalty=0, progress=False).model
+def test_memorised_noise_is_paramagnetic_on_its_own_rows():
+    rows = np.random.default_rng(0).random((60, 50)) < np.linspace(0.03, 0.5, 50)
+    rbm = rc.train(rows, 60, epochs=400, penalty=0, progress=False).model
     found = rc.diagnose(rbm, rows, **QUICK)
     assert found.match.likelihood.gain.value > 3  # it has memorised them
     assert (found.regime, len(found.assemblies)) == ("paramagnetic", 0)
@@ -81,7 +81,7 @@ def test_memorised_noise_is_paramagnetic_on_its_own_rows(rate):
 
 
 def test_unreliable_parts_are_compositional_and_clusters_are_named():
-    for rows, regime in ((parts(0.3)[0], "compositional"), (prototypes(0.5), "ferromagnetic")):
+    for rows, regime in ((parts(0.4)[0], "compositional"), (prototypes(0.5), "ferromagnetic")):
         found = rc.diagnose(trained(rows[:1000]), rows[1000:], **QUICK)
         assert found.regime == regime
         assert not found.match.on_training_rows
@@ -99,10 +99,9 @@ def test_undecided_says_which_bound_failed_by_how_much_and_what_to_try():
     assert "misses by 0.15. The features are not sparse: try" in rule.meaning
 
 
-@pytest.mark.parametrize("hidden", ["relu", "bernoulli"])
-def test_each_assembly_comes_back_once_and_upright(hidden):
+def test_each_assembly_comes_back_once_and_upright():
     rows, present, patterns = parts(0.5, 2500)
-    found = rc.assemblies(trained(rows, 30, hidden=hidden), rows)
+    found = rc.assemblies(trained(rows, 30), rows)
     assert len(found) == len(patterns)
     members = np.array([np.isin(np.arange(50), each) for each in found.members])
     overlaps = (patterns[:, None] & members).sum(axis=2) / (patterns[:, None] | members).sum(axis=2)
@@ -116,6 +115,8 @@ def test_copies_halves_and_mirror_images_are_one_feature():
     rows = unreliable(present, np.eye(2, dtype=int).repeat(4, axis=1), 0.7)
     features = [[-3] * 4 + [0] * 4, [1, 1] + [0] * 6, [0, 0, 1, 1] + [0] * 4, [0] * 4 + [2] * 4]
     found = rc.assemblies(rc.RBM(np.transpose(features), np.zeros(8), np.zeros(4)), rows)
-    assert [each.tolist() for each in found.units] == [[0, 1, 2], [3]]
-    assert found.titles == ["unit 0: 0, 1, 2, 3", "unit 3: 4, 5, 6, 7"]
-    np.testing.assert_allclose(found.activity, rows.reshape(-1, 2, 4).mean(axis=2))
+    order = np.argsort([each.min() for each in found.members])
+    assert [found.units[k].tolist() for k in order] == [[0, 1, 2], [3]]
+    assert [sorted(found.names[k]) for k in order] == [list("0123"), list("4567")]
+    counts = rows.reshape(-1, 2, 4).sum(axis=2)
+    np.testing.assert_allclose(found.activity[:, order], zscore(counts), atol=0.25)

@@ -63,7 +63,7 @@ def planted():
 
 def test_recovered_parts_are_compositional(planted):
     rbm, _, parts, found = planted
-    # Spare units split a part between them, so it is whole only once they are added up.
+    # Spare units split a part between them, so it is whole only once they are unmixed.
     assert best_features(rbm, parts)[1].min() > 0.7
     members = {frozenset(each) for each in found.assemblies.members}
     assert members == {frozenset(np.flatnonzero(part)) for part in parts}
