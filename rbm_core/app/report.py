@@ -94,7 +94,8 @@ def diagnose(
     data
         Rows coded as the training data was, or in 0/1; at best held out.
     training
-        The training rows, to see whether the samples copy them.
+        The training rows. They show whether the samples copy them, and being many, they then decide
+        the regime and the features.
     n_chains
         Chains in each set. By default 400, and down to 50 for a large machine.
     n_steps, n_replicas

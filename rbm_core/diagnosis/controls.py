@@ -127,9 +127,9 @@ class Structure(NamedTuple):
 
         K prototypes make K − 1 directions, so the mixture gets one more than there are. If the
         data is such a mixture the share is 1, however noisy. Parts that combine would need a
-        prototype for each combination.
+        prototype for each combination. It is NaN if the rows are too few to tell.
         """
-        if not (d := self.n_real):
+        if not 0 < (d := self.n_real) < len(self.rows) // _ROWS_A_CLUSTER:
             return Estimate(math.nan, math.nan)
         mixture, directions = self.clusters(d + 1), self.directions[:, :d]
         within, alone = np.split(

@@ -210,10 +210,10 @@ def _verdicts(
         if table is None or not of_rows:
             rows = table or rbm.encoder.encode(samples.visible, states=True)
             real, structure = controls.real_units(rbm, rows), controls.Structure.of(rbm, rows)
-            of_rows = {
-                "found": Estimate(int(real.sum()), 0),
-                "prototypes": structure.share_of_prototypes(),
-            }
+            share = structure.share_of_prototypes()
+            if math.isnan(share.value) and not controls.training_edge(rbm, rows):
+                share = Estimate(0, 0)  # a built machine's prototypes would be its features
+            of_rows = {"found": Estimate(int(real.sum()), 0), "prototypes": share}
         kept = samples.kept[:: -max(len(samples.kept) // _KEPT_STATES, 1)]
         yield of_rows | evidence.of_states(rbm, kept, real, seed)
 
@@ -271,7 +271,7 @@ def examine(
         recalled = _recall(rbm, run, n_chains, seed) if silent or table is None else None
         if recalled is not None and (silent or _is_deeper(rbm, recalled.visible, ends)):
             start, chains[FROM_FEATURES] = FROM_FEATURES, recalled
-    found = dict(zip(chains, _verdicts(rbm, table, chains, seed), strict=True))
+    found = dict(zip(chains, _verdicts(rbm, taught or table, chains, seed), strict=True))
     verdicts = {name: classify(each) for name, each in found.items()}
 
     own = measures.of_weights(rbm, chains[start].visible if examples is None else examples)
@@ -286,7 +286,7 @@ def examine(
         start=start,
         examples=examples,
         match=match,
-        assemblies=None if data is None else assemblies(rbm, data),
+        assemblies=None if data is None else assemblies(rbm, data, training),
         loss=table and measures.relative_loss(rbm, table),
         cautions=list(_cautions(rbm, verdicts[start], verdicts, match)),
         settings={"n_chains": n_chains, "n_steps": n_steps, "seed": seed}

@@ -98,15 +98,18 @@ def _factors(rbm: RBM, rows: Bits, weights: Array, edge: float) -> tuple[Array, 
 
 
 @one_blas_thread()
-def assemblies(rbm: RBM, data: Data) -> Assemblies:
+def assemblies(rbm: RBM, data: Data, training: Data | None = None) -> Assemblies:
     """Return each distinct feature of a machine once, with its members and its time course.
 
     Hidden units come as copies, halves, blends and mirror images of one another. So this takes all
     that stand above noise, keeps the directions that they span and along which the data varies by
     more than noise, and rotates those to be sparse (varimax). A member has at least 0.4 of its
-    feature's largest loading.
+    feature's largest loading. If the ``training`` rows are given, the features are found on those,
+    and only their activity is for ``data``.
     """
-    table, shown, weights = rbm.encoder.encode(data), rbm.visible_layer.by_site, rbm.flat.weights
+    shown, weights = rbm.visible_layer.by_site, rbm.flat.weights
+    rows = rbm.encoder.encode(data)
+    table = rows if training is None else rbm.encoder.encode(training)
     n_rows, n_bits = table.values.shape
     some = spread_out(table.unweighted(), min(n_rows, max(_MOST_VALUES // n_bits, _LEAST_ROWS)), 0)
     real = np.flatnonzero(real_units(rbm, table) & (abs(weights).sum(axis=0) > 0))
@@ -130,6 +133,6 @@ def assemblies(rbm: RBM, data: Data) -> Assemblies:
         letters = [f": {labels[c]}" * bool(rbm.n_categories) for c in sites[members[-1]].argmax(1)]
         names.append([columns[i] + end for i, end in zip(members[-1], letters, strict=True)])
     filters = filters.astype(np.float32)
-    activity = np.vstack([table.values[b] @ filters for b in row_blocks(n_rows, n_bits)])
+    activity = np.vstack([rows.values[b] @ filters for b in row_blocks(*rows.values.shape)])
     activity -= table.means() @ filters
     return Assemblies(members, names, activity, shown(loadings, 0), groups)

@@ -70,11 +70,11 @@ def _rule(regime: str, meaning: str, bounds: str) -> Rule:
 # The first rule whose conditions are all met gives the verdict.
 RULES = (
     _rule("paramagnetic", "The machine has found nothing that noise could not give.", "found ≤ 0"),
-    _rule("paramagnetic", "Its states are much like independent units.", "contrast ≤ 1.5"),
+    _rule("paramagnetic", "Its states are much like independent units.", "contrast ≤ 1.6"),
     _rule(
         "ferromagnetic",
         "The states are prototypes or clusters, and not combinations of parts.",
-        "prototypes ≥ 0.85",
+        "prototypes ≥ 0.83",
     ),
     _rule(
         "ferromagnetic",
@@ -84,12 +84,12 @@ RULES = (
     _rule(
         "spin glass",
         "States are frozen by many unrelated features, none of them whole.",
-        "features ≥ 8, overlap ≤ 0.7, kinship ≤ 1.5",
+        "order ≥ 0.8, features ≥ 8, overlap ≤ 0.7, kinship ≤ 1.5",
     ),
     _rule(
         "compositional",
         "States combine several sparse features.",
-        "contrast ≥ 1.5, prototypes ≤ 0.85, density ≤ 0.8",
+        "contrast ≥ 1.4, prototypes ≤ 0.88, density ≤ 0.8",
     ),
 )
 

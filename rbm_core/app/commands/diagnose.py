@@ -28,7 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "time courses as .csv; repeat it for several",
     )
     parser.add_argument(
-        "--training", type=Path, metavar="FILE", help="the training rows, to look for copying"
+        "--training",
+        type=Path,
+        metavar="FILE",
+        help="the training rows, to look for copying and to judge the regime on",
     )
     parser.add_argument(
         "--training-key", metavar="NAME", help="their array or sheet, in FILE or else in DATA"
