@@ -8,12 +8,14 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 from sphinx_external_toc.parsing import parse_toc_yaml
 
 from rbm_core.app import chapters, downloads
 from rbm_core.app.errors import CommandError
+from rbm_core.app.launch import Repository
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the sources inside the package; a checkout has them beside it.
@@ -40,6 +42,7 @@ def build(
     """
     out = out.resolve()
     _check_destination(out, sources.resolve())
+    repository = Repository.from_environment()
     pages = list(parse_toc_yaml(sources / "book" / "_toc.yml"))  # in reading order
     if unknown := [name for name in only if name not in pages]:
         raise CommandError(f"No page is called {unknown[0]!r}. The pages: {', '.join(pages)}.")
@@ -64,8 +67,11 @@ def build(
             chapters.execute(notebook, stage / f"{name}.ipynb", profile, runs_dir, cwd=out)
             print(f"      {time.monotonic() - start:.0f} s", flush=True)
         print("Making the HTML", flush=True)
-        html = _make_html(stage, sources / "_config.yml", " ".join(notices), preview=bool(only))
-        downloads.offer(notebooks, profile, stage, html)
+        config = yaml.safe_load((sources / "_config.yml").read_text(encoding="utf-8"))
+        config["html"]["announcement"] = " ".join(notices)
+        config |= repository.buttons() if repository else {}
+        html = _make_html(stage, config, preview=bool(only))
+        downloads.offer(notebooks, profile, stage, html, repository)
         _publish(html, out / "html")
     return out / "html" / f"{only[0] if only else 'index'}.html"
 
@@ -98,9 +104,7 @@ def _leave_blank(name: str, stage: Path) -> None:
         chapters.write_text_only(text, stage / f"{name}.ipynb")
 
 
-def _make_html(stage: Path, config_file: Path, notice: str, preview: bool) -> Path:
-    config = yaml.safe_load(config_file.read_text(encoding="utf-8"))
-    config["html"]["announcement"] = notice
+def _make_html(stage: Path, config: dict[str, Any], preview: bool) -> Path:
     if preview:  # blank pages have none of the numbers and labels that others quote
         missing = ["mystnb.glue", "mystnb.glue_ref", "myst.xref_missing"]
         config["sphinx"]["config"]["suppress_warnings"] = missing

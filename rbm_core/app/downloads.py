@@ -12,24 +12,34 @@ from myst_nb.core.variables import format_plain_text
 from nbformat import NotebookNode
 from pybtex.style.formatting.plain import Style
 
+from rbm_core.app.launch import Repository
 from rbm_core.app.typography import with_minus_signs
 
 _PREFACE = """\
-*A chapter of the rbm-core book.* In a clone of rbm-core, install what it needs with
-`pip install ".[book]" jupyterlab`. Then choose **Run ▸ Run All Cells** to draw the figures.
-Click a folded cell to see its code. Numbers in the text are the book's, and do not follow your
-changes."""
+*A chapter of the rbm-core book.* {install}
+Then run all the cells to draw the figures. Click a folded cell to see its code. Numbers in the text
+are the book's, and do not follow your changes."""
+_FROM_A_CLONE = """In a clone of rbm-core, install what it needs with
+`pip install ".[book]" jupyterlab`."""
+_BY_A_CELL = "The first cell installs the package if it is missing."
 _FOLDED = {"hide-input", "hide-cell", "remove-input", "remove-cell"}
 
 _DIRECTIVE = re.compile(r"^(:{3,}|`{3,})\{(\w+)\} *(.*)\n(?::\w+:.*\n)*((?s:.*?))^\1$", re.M)
 _ROLE = re.compile(r"\{([a-z:]+)\}`([^`]+)`")
 _EQUATION_LABEL = re.compile(r"\$\$ *\(([\w-]+)\) *$", re.M)
+_EQUATION_ON_A_PAGE = re.compile(r'id="equation-([\w-]+)">\s*<span class="eqno">\(([\d.]+)\)')
 _TARGET = re.compile(r"^\([\w-]+\)=\n?", re.M)
 _LINK_IN_THE_BOOK = re.compile(r"\[([^][]+)\]\((?:\w+\.(?:ipynb|md))?(?:#[\w.-]+)?\)")
 
 
-def offer(chapters: Mapping[str, NotebookNode], profile: str, stage: Path, html: Path) -> None:
-    """Put a plain copy of each chapter behind its page's button.
+def offer(
+    chapters: Mapping[str, NotebookNode],
+    profile: str,
+    stage: Path,
+    html: Path,
+    repository: Repository | None = None,
+) -> None:
+    """Put a plain copy of each chapter behind its page's button, and in ``repository``'s folder.
 
     ``chapters`` are the sources, and ``stage`` holds them as executed, beside the bibliography.
     """
@@ -39,8 +49,18 @@ def offer(chapters: Mapping[str, NotebookNode], profile: str, stage: Path, html:
         for key, value in _glued(nbformat.read(stage / f"{name}.ipynb", as_version=4)).items()
     }
     library = pybtex.database.parse_file(stage / "references.bib", encoding="utf-8").entries
-    for name, chapter in chapters.items():
-        text = nbformat.writes(plain_copy(name, chapter, profile, numbers, library))
+    pages = (page.read_text(encoding="utf-8") for page in html.glob("*.html"))
+    equations = dict(pair for page in pages for pair in _EQUATION_ON_A_PAGE.findall(page))
+    installer = repository.installer() if repository else None
+    texts = {
+        name: nbformat.writes(
+            plain_copy(name, chapter, profile, numbers, equations, library, installer)
+        )
+        for name, chapter in chapters.items()
+    }
+    if repository:
+        repository.write_branch(texts, html)
+    for name, text in texts.items():
         (html / "_sources" / f"{name}.ipynb").write_text(text, encoding="utf-8")
         # A browser shows a link from file:// as text instead of saving it, but it saves data.
         data = f"data:application/x-ipynb+json;base64,{base64.b64encode(text.encode()).decode()}"
@@ -54,12 +74,17 @@ def plain_copy(
     chapter: NotebookNode,
     profile: str,
     numbers: Mapping[str, str],
+    equations: Mapping[str, str],
     library: Mapping[str, pybtex.database.Entry],
+    installer: str | None = None,
 ) -> NotebookNode:
-    """Return ``chapter`` without MyST. ``numbers`` holds the glued values, by "page.ipynb::key"."""
+    """Return ``chapter`` without MyST, and with the code of ``installer`` as its first cell.
+
+    ``numbers`` holds the glued values, by "page.ipynb::key", and ``equations`` the number that the
+    book gives to each label.
+    """
     notebook = copy.deepcopy(chapter)
     texts = [cell for cell in notebook.cells if cell.cell_type == "markdown"]
-    equations = [label for cell in texts for label in _EQUATION_LABEL.findall(cell.source)]
     cited: set[str] = set()
 
     def role(match: re.Match[str]) -> str:
@@ -70,13 +95,13 @@ def plain_copy(
             keys = [key.strip() for key in content.split(",")]
             cited.update(keys)
             return _citation([library[key] for key in keys], in_brackets=kind != "cite:t")
-        if kind == "eq":  # the label of an equation starts with the name of its chapter
-            return f"({equations.index(content) + 1 if content in equations else content})"
+        if kind == "eq":  # a preview lacks those of its blank pages
+            return f"({equations.get(content, '?')})"
         return content.split(" <")[0]
 
     for cell in texts:
         text = _ROLE.sub(role, _unfold(cell.source))
-        text = _EQUATION_LABEL.sub(lambda m: rf"\tag{{{equations.index(m[1]) + 1}}} $$", text)
+        text = _EQUATION_LABEL.sub(lambda m: rf"\tag{{{equations[m[1]]}}} $$", text)
         cell.source = _LINK_IN_THE_BOOK.sub(r"\1", _TARGET.sub("", text)).strip()
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
@@ -84,7 +109,10 @@ def plain_copy(
             cell.source = cell.source.replace('profile = "paper"', f'profile = "{profile}"')
         elif _FOLDED.intersection(tags):
             cell.metadata.jupyter = {"source_hidden": True}
-    notebook.cells.insert(0, nbformat.v4.new_markdown_cell(_PREFACE, id="preface"))
+    if installer:
+        notebook.cells.insert(0, nbformat.v4.new_code_cell(installer, id="install"))
+    preface = _PREFACE.format(install=_BY_A_CELL if installer else _FROM_A_CLONE)
+    notebook.cells.insert(0, nbformat.v4.new_markdown_cell(preface, id="preface"))
     if cited:
         entries = Style().format_entries([library[key] for key in cited])
         lines = "".join(f"\n- {entry.text.render_as('markdown')}" for entry in entries)

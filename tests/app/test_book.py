@@ -24,8 +24,9 @@ def snapshot(folder):
 
 
 @pytest.fixture
-def sources(tmp_path):
+def sources(tmp_path, monkeypatch):
     """A book of two chapters, with the real configuration and assets."""
+    monkeypatch.delenv("RBM_CORE_REPOSITORY", raising=False)
     folder = tmp_path / "sources"
     shutil.copytree(book.SOURCES / "book" / "_assets", folder / "book" / "_assets")
     shutil.copy(book.SOURCES / "_config.yml", folder)
@@ -82,10 +83,40 @@ def test_a_whole_build(sources, out, tmp_path, monkeypatch):
     assert "**See** −0.25." in download
     assert 'profile = \\"quick\\"' in download
     assert str(tmp_path) not in download + one
+    assert "colab" not in one
+    assert not (out / "html" / "_launch").exists()
     assert snapshot(sources) == before
     assert sorted(path.name for path in out.iterdir()) == ["html", "notes.txt", "seen.json"]
     assert (out / "html" / "CNAME").exists()
     assert not (out / "html" / "old.html").exists()
+
+
+def test_a_published_chapter_opens_in_colab_and_binder(sources, out, monkeypatch):
+    monkeypatch.setenv("RBM_CORE_REPOSITORY", "https://github.com/ada/rbm.core.git@c0ffee")
+    (sources / "book" / "_toc.yml").write_text(
+        "format: jb-book\nroot: end\nchapters: [{file: one}]"
+    )
+    (sources / "book" / "end.md").write_text("# The end\n\n$$x$$ (first)")
+    write_chapter(sources, "one", new_markdown_cell("$$y$$ (second)\n\nSee {eq}`first`."))
+    html = book.build(out, sources=sources).parent
+
+    page, branch = (html / "one.html").read_text(), html / "_launch"
+    assert "google.com/github/ada/rbm.core/blob/book-notebooks/one.ipynb" in page
+    assert "mybinder.org/v2/gh/ada/rbm.core/book-notebooks?urlpath=lab/tree/one.ipynb" in page
+    assert "mybinder" not in (html / "end.html").read_text()
+    assert (branch / "one.ipynb").read_text() == (html / "_sources" / "one.ipynb").read_text()
+    _, first, *_, last = nbformat.read(branch / "one.ipynb", as_version=4).cells
+    assert "https://github.com/ada/rbm.core/archive/c0ffee.tar.gz" in first.source
+    assert first.source in (branch / "binder" / "postBuild").read_text()
+    assert '"eqno">(2)' in page
+    assert last.source == "$$y\\tag{2} $$\n\nSee (1)."
+
+
+@pytest.mark.parametrize("address", ["ada/rbm", "https://gitlab.com/ada/rbm"])
+def test_an_address_that_colab_cannot_open_is_refused(sources, out, monkeypatch, address):
+    monkeypatch.setenv("RBM_CORE_REPOSITORY", address)
+    with pytest.raises(CommandError, match="OWNER/NAME"):
+        book.build(out, sources=sources)
 
 
 @pytest.mark.parametrize(
