@@ -1,5 +1,12 @@
 // Draws the records that explorer.py solved: e_ℓ, the phase map, and the order parameters.
 const BOX = { left: 62, right: 350, top: 26, bottom: 226 };
+const GLASS = "spin glass";
+const MEANINGS = {
+  empty: "<b>Empty:</b> the field is so negative that no feature can hold itself on, and every unit is off.",
+  ferromagnetic: "<b>Ferromagnetic:</b> the curve rises from the start, so one feature alone beats several together.",
+  compositional: "<b>Compositional:</b> the curve has a dip, so the machine settles with many features on at once.",
+  [GLASS]: "<b>Spin glass:</b> the curve ends before it can turn, as noise from the other hidden units drowns the features.",
+};
 const minus = (text) => text.replaceAll("-", "−");
 const short = (value) => minus(String(Number(value.toPrecision(6))));
 const figure = (value) => {
@@ -56,7 +63,7 @@ function energyPanel(grid, here) {
     const note = (height, text, colour) =>
       `<text x="${BOX.right}" y="${height}" text-anchor="end" fill="${colour}">${text}</text>`;
     const points = [[0, 0], ...curve].map(([ell, e]) => `${x(ell).toFixed(4)},${y(e).toFixed(3)}`);
-    const colour = grid.colours[grid.phases.indexOf("spin glass")];
+    const colour = grid.colours[grid.phases.indexOf(GLASS)];
     let marks = `<path d="M${BOX.left},${y(0)}H${BOX.right}" stroke="currentColor" opacity="0.2"/>
       <polyline class="energy" points="${points.join(" ")}" fill="none" stroke="${grid.curve}" stroke-width="2.5"/>`;
     if (!curve.length) marks += note(BOX.top + 12, "no magnetised state", grid.curve);
@@ -80,22 +87,42 @@ const edges = (values) => [
   1.5 * values.at(-1) - 0.5 * values.at(-2),
 ];
 
-function mapPanel(grid, at, record) {
+function mapPanel(grid, at) {
   const [across, up] = [edges(grid.g), edges(grid.theta)];
   const ranges = [across, up].map((all) => [all[0], all.at(-1)]);
   return panel("phases", `Phases at α = ${grid.alpha[at.alpha]}`, "field g̃", "threshold θ̃", ...ranges, (x, y) => {
+    const regions = Object.entries(grid.bands[at.law][at.alpha]).flatMap(([name, rows]) => {
+      const line = (height) => rows.map((row) => `${x(row[0]).toFixed(2)},${y(height(row)).toFixed(2)}`);
+      const [floor, shape, ground, ceiling] = [() => 0, (row) => row[1], (row) => row[2], () => up.at(-1)].map(line);
+      const region = (low, high, phase, lowest) =>
+        `<polygon data-phase="${phase}" data-lowest="${lowest}" points="${[...low, ...high.toReversed()].join(" ")}"
+          fill="${grid.colours[grid.phases.indexOf(phase)]}" opacity="${phase === lowest ? 0.85 : 0.35}"/>`;
+      return [region(floor, shape, GLASS, GLASS), region(shape, ground, name, GLASS), region(ground, ceiling, name, name)];
+    });
+    // Unseen cells, one a stop of the sliders, take the clicks.
     const cells = grid.g.flatMap((_, g) =>
-      grid.theta.map((_, theta) => {
-        const { shape, ground } = record({ ...at, g, theta });
-        return `<rect data-g="${g}" data-theta="${theta}" x="${x(across[g])}" y="${y(up[theta + 1])}"
-          width="${x(across[g + 1]) - x(across[g])}" height="${y(up[theta]) - y(up[theta + 1])}"
-          fill="${grid.colours[shape]}" opacity="${shape === ground ? 0.85 : 0.35}"/>`;
-      }),
+      grid.theta.map(
+        (_, theta) => `<rect data-g="${g}" data-theta="${theta}" x="${x(across[g])}" y="${y(up[theta + 1])}"
+          width="${x(across[g + 1]) - x(across[g])}" height="${y(up[theta]) - y(up[theta + 1])}"/>`,
+      ),
     );
-    return `<g shape-rendering="crispEdges" cursor="pointer">${cells.join("")}</g>
+    const [width, height] = [BOX.right - BOX.left, BOX.bottom - BOX.top];
+    return `<svg x="${BOX.left}" y="${BOX.top}" width="${width}" height="${height}" style="overflow:hidden"
+        viewBox="${BOX.left} ${BOX.top} ${width} ${height}">${regions.join("")}</svg>
+      <g fill="transparent" cursor="pointer">${cells.join("")}</g>
       <circle class="here" cx="${x(grid.g[at.g])}" cy="${y(grid.theta[at.theta])}" r="5.5"
         fill="#fff" stroke="#111" stroke-width="2"/>`;
   });
+}
+
+// The phase is named by the shape of the curve; the ground state is whatever has the lowest energy.
+function explanation(phase, ground) {
+  const lowest =
+    phase === ground
+      ? "This is also the <i>ground state</i>: no state has a lower energy."
+      : `Yet the <i>ground state</i>, the state of lowest energy, is the spin glass, which follows no feature.
+        The ${phase} state survives only behind a barrier.`;
+  return `${MEANINGS[phase]} ${lowest}`;
 }
 
 function render({ model, el }) {
@@ -116,8 +143,9 @@ function render({ model, el }) {
     `<span><span style="display:inline-block;width:0.8em;height:0.8em;background:${colour}"></span> ${text}</span>`;
   const legend = grid.phases.map((name, i) => key(grid.colours[i], name));
   el.innerHTML = `<div class="readout" role="status" style="margin:0.5em 0"></div><div></div>
-    ${row([...legend, "<span>faint: the glass has the lower energy</span>"], "font-size:0.85em;justify-content:center")}`;
-  const [readout, panels] = el.children;
+    ${row([...legend, "<span>faint: the ground state is the spin glass</span>"], "font-size:0.85em;justify-content:center")}
+    <p class="meaning" role="status" style="margin:0.7em 0;min-height:4.5em"></p>`;
+  const [readout, panels, , meaning] = el.children;
 
   function draw() {
     const at = Object.fromEntries(controls.map((name) => [name, model.get(name)]));
@@ -130,7 +158,8 @@ function render({ model, el }) {
         `<span>Phase: <b data-value="shape">${grid.phases[here.shape]}</b></span>`,
         `<span>Ground state: <span data-value="ground">${grid.phases[here.ground]}</span></span>`,
       ]) + row(values, "font-variant-numeric:tabular-nums");
-    panels.innerHTML = row([energyPanel(grid, here), mapPanel(grid, at, record)], "justify-content:center");
+    panels.innerHTML = row([energyPanel(grid, here), mapPanel(grid, at)], "justify-content:center");
+    meaning.innerHTML = explanation(grid.phases[here.shape], grid.phases[here.ground]);
   }
 
   panels.onclick = ({ target }) => {

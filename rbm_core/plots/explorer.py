@@ -10,6 +10,7 @@ import traitlets
 from numpy.typing import ArrayLike
 
 from rbm_core import theory
+from rbm_core.paper.replica import glass_thresholds
 from rbm_core.plots import style
 from rbm_core.plots._widgets import linked, script
 from rbm_core.plots.theory import PHASE_COLOURS
@@ -24,6 +25,20 @@ FIELDS = [-0.55, -0.45, -0.4, -0.35, -0.3, -0.26] + [
 FRACTIONS = np.linspace(0, 1, 33)[1:] ** 2  # of the ℓ axis; e_ℓ bends most near 0
 FEWEST_POINTS = 10
 COLUMNS = ["shape", "ground", "ell", "m", "q", "r", "energy", "glass", "span"]
+# Each phase that the glass can replace has its own range of fields, whatever the load.
+BANDS = {
+    "empty": np.linspace(-0.6, -0.5, 4),
+    "ferromagnetic": np.linspace(-0.4999, -0.25, 14),
+    "compositional": -0.2499 + 0.205 * np.linspace(0, 1, 16) ** 1.5,  # steepest at its start
+}
+
+
+def _bands(alpha: float, p_tilde: ArrayLike | None) -> dict[str, list[list[float]]]:
+    """For each band, rows of g̃ and of the θ̃ below which the glass wins: by shape, by energy."""
+    return {
+        name: np.c_[g, *glass_thresholds(alpha, g, p_tilde, top=2.6)].round(4).tolist()
+        for name, g in BANDS.items()
+    }
 
 
 def _record(alpha: float, theta: float, g: float, p_tilde: ArrayLike | None) -> list[float]:
@@ -79,9 +94,10 @@ def phase_explorer(p_tilde: ArrayLike, label: str = "MNIST-like") -> ipywidgets.
     points = itertools.product([None, p_tilde], ALPHAS, FIELDS, THETAS)
     records = [_record(alpha, theta, g, law) for law, alpha, g, theta in points]
     grid = {"theta": THETAS, "alpha": ALPHAS, "g": FIELDS, "fractions": FRACTIONS.tolist()}
+    maps = {"bands": [[_bands(alpha, law) for alpha in ALPHAS] for law in (None, p_tilde)]}
     names = {"columns": COLUMNS, "phases": theory.PHASES}
     colours = {"colours": PHASE_COLOURS, "curve": style.BLUE}
-    view = _View(grid=grid | names | colours, records=np.array(records, "<f4").tobytes())
+    view = _View(grid=grid | maps | names | colours, records=np.array(records, "<f4").tobytes())
 
     def slider(description: str, values: list[float], value: float) -> ipywidgets.SelectionSlider:
         options = [(f"{each:g}".replace("-", "−"), each) for each in values]

@@ -47,6 +47,10 @@ class Phase:
     solution: Solution | None
     glass: Solution | None
 
+    def __str__(self) -> str:
+        index = "" if self.ell_star is None else f", ℓ* = {self.ell_star:.3g}"
+        return self.name + index + ("; the spin glass is lower" * (self.ground_state != self.name))
+
 
 def _root(function: Callable[[float], float], low: float, high: float) -> float:
     return brentq(function, low, high, xtol=1e-11, rtol=1e-11)
@@ -86,7 +90,15 @@ def _first_minimum(problem: Problem, alpha: float) -> float | None:
 def phase(
     alpha: float, theta_tilde: float, g_tilde: float, p_tilde: ArrayLike | None = None
 ) -> Phase:
-    """The phase at (α, θ̃, g̃) in the limit p → 0 (Fig. 4a). The field must be negative."""
+    """The phase at (α, θ̃, g̃) in the limit p → 0 (Fig. 4a). The field must be negative.
+
+    Args:
+        alpha: The load M/N: hidden units per visible unit.
+        theta_tilde: The threshold of the hidden units, θ/√p.
+        g_tilde: The field on the visible units, g/p.
+        p_tilde: Equally likely values of p_i/p, with mean 1, if some visible units have more
+            weights than others. ``None`` is homogeneous.
+    """
     alpha = checked("alpha", alpha, 0)
     problem = sparse_problem(NEAR_ZERO, theta_tilde, g_tilde, p_tilde)
     if g_tilde > WEAKEST_FIELD:
@@ -113,7 +125,10 @@ def energy_curve(
     g_tilde: float,
     p_tilde: ArrayLike | None = None,
 ) -> Array:
-    """e_ℓ at each of ``ells`` (n,), with NaN where there is no magnetised state (Fig. 4a)."""
+    """e_ℓ at each of ``ells`` (n,), with NaN where there is no magnetised state (Fig. 4a).
+
+    ``alpha``, ``theta_tilde``, ``g_tilde`` and ``p_tilde`` are as for :func:`phase`.
+    """
     alpha, problem = checked("alpha", alpha, 0), sparse_problem(1, theta_tilde, g_tilde, p_tilde)
     problems = (problem._replace(ell=checked("ell", ell, 1e-12)) for ell in np.ravel(ells))
     solutions = (solve_problem(each, alpha) for each in problems)
@@ -130,7 +145,10 @@ def _calibrate(excess: Callable[[float], float], low: float, high: float) -> flo
 def field_for_activity(
     activity: float, alpha: float, theta_tilde: float, p_tilde: ArrayLike | None = None
 ) -> float | None:
-    """The g̃ at which the state at ℓ* has this mean of v (supplement III.G), or ``None``."""
+    """The g̃ at which the state at ℓ* has this mean of v (supplement III.G), or ``None``.
+
+    ``activity`` is that mean. ``alpha``, ``theta_tilde`` and ``p_tilde`` are as for :func:`phase`.
+    """
     checked("activity", activity, 1e-6, 1)
 
     def excess(g_tilde: float) -> float:
@@ -143,7 +161,10 @@ def field_for_activity(
 def threshold_for_capacity(
     alpha: float, ell: float, g_tilde: float, p_tilde: ArrayLike | None = None
 ) -> float | None:
-    """The θ̃ at which α_c(ℓ) equals ``alpha`` (supplement III.H), or ``None``."""
+    """The θ̃ at which α_c(ℓ) equals ``alpha`` (supplement III.H), or ``None``.
+
+    ``ell`` is the index ℓ = Lp. ``g_tilde`` and ``p_tilde`` are as for :func:`phase`.
+    """
     log_alpha = math.log(checked("alpha", alpha, 1e-100))
 
     def excess(theta_tilde: float) -> float:

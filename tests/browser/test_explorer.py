@@ -8,6 +8,9 @@ from rbm_core.paper.replica import sparsity_law
 
 SLIDERS = "load α", "threshold θ̃", "field g̃"
 STOPS = [(0, 14, 25), (3, 8, 13), (6, 0, 20), (3, 1, 3), (1, 10, 0), (4, 12, 7)]
+REGIONS = """(regions, places) => places.map(([x, y]) => regions
+    .filter((region) => region.isPointInFill(new DOMPoint(x, y)))
+    .map(({ dataset }) => [dataset.phase, dataset.lowest]))"""
 
 
 def number(text):
@@ -32,6 +35,9 @@ def check(page, alpha, theta, g, p_tilde):
 
     phase = theory.phase(alpha, theta, g, p_tilde)
     assert (shown("shape"), shown("ground")) == (phase.name, phase.ground_state)
+    meaning = page.tab.inner_text(".meaning").lower()
+    assert meaning.startswith(f"{phase.name}:")
+    assert ("behind a barrier" in meaning) == (phase.name != phase.ground_state)
     assert centre(page, "phases", "circle.here") == pytest.approx([g, theta])
     if state := phase.glass if phase.name == "spin glass" else phase.solution:
         values = [number(shown(name)) for name in ("m", "q", "r")]
@@ -71,3 +77,19 @@ def test_a_click_on_the_map_moves_the_sliders(open_page):
     values = [number(slider.get_attribute("aria-valuetext")) for slider in sliders]
     assert values == [0.5, 0.6, -0.3]
     check(page, *values, None)
+
+
+def test_the_map_is_right_between_the_stops_too(open_page):
+    page = open_page("intro")
+    random = np.random.default_rng(0)
+    points = random.uniform([-0.59, 0.25], [-0.05, 2.45], (300, 2))
+    for label, p_tilde, stop in [("homogeneous", None, 3), ("MNIST-like", sparsity_law(), 6)]:
+        page.choose(label)
+        alpha = number(page.set_slider("load α", stop))
+        x, y = (axis(page, "phases", name) for name in "xy")
+        places = ((points - [x[0], y[0]]) / [x[1], y[1]]).tolist()
+        drawn = page.tab.locator("svg.phases polygon").evaluate_all(REGIONS, places)
+        phases = [theory.phase(alpha, theta, g, p_tilde) for g, theta in points]
+        right = [[[phase.name, phase.ground_state]] for phase in phases]
+        # The boundaries are good to a pixel. Cells of the sliders' stops would get 1 in 20 wrong.
+        assert sum(a != b for a, b in zip(drawn, right, strict=True)) <= 3
