@@ -54,6 +54,7 @@ document.addEventListener("DOMContentLoaded", () => {
     SelectionSliderModel(model) {
       const [name, labels] = [model.get("description"), model.get("_options_labels")];
       const input = element("input", { type: "range", max: labels.length - 1, ariaLabel: name });
+      input.autocomplete = "off"; // or Back would put the handle, and nothing else, where it was left
       const readout = element("output", { ariaHidden: "true" }); // the input speaks its own value
       input.oninput = () => model.set("index", input.valueAsNumber);
       watch(model, "index", (index) => {
