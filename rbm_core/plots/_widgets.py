@@ -3,11 +3,20 @@
 from pathlib import Path
 
 import ipywidgets
+import numpy as np
+
+from rbm_core.plots import style
 
 
 def script(*names: str) -> str:
-    """Return the text of these JavaScript files, joined."""
+    """Return the text of these JavaScript or CSS files, joined."""
     return "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
+
+
+def palettes() -> dict[str, list[int]]:
+    """Return the colours of digits and of weights for digit_paint.js: 256 times RGBA."""
+    maps, levels = {"plain": style.UNSIGNED, "signed": style.SIGNED}, np.linspace(0, 1, 256)
+    return {name: list(colours(levels, bytes=True).tobytes()) for name, colours in maps.items()}
 
 
 def linked(view: ipywidgets.Widget, **controls: ipywidgets.Widget) -> ipywidgets.VBox:

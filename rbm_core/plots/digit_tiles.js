@@ -1,5 +1,4 @@
 // What both digit widgets share. digit_widgets.py puts this file before each of them.
-const SIDE = 28;
 
 // Lays out captioned images beside a chart, and calls `draw` whenever a control moves.
 function digitView({ model, el }, names, chartLabel, draw) {
@@ -15,11 +14,7 @@ function digitView({ model, el }, names, chartLabel, draw) {
         fill="currentColor" style="flex:1 1 280px;max-width:420px;min-width:0"></svg></div>`;
   const [canvases, bytes] = [el.querySelectorAll("canvas"), model.get("tiles")];
 
-  function paint(place, levels, palette = "plain") {
-    const colours = model.get("palettes")[palette];
-    const pixels = Uint8ClampedArray.from([...levels].flatMap((level) => colours.slice(4 * level, 4 * level + 4)));
-    canvases[place].getContext("2d").putImageData(new ImageData(pixels, SIDE), 0, 0);
-  }
+  const paint = (place, levels, palette = "plain") => paintLevels(canvases[place], levels, model.get("palettes")[palette]);
 
   function update() {
     const [cases, index, step] = ["cases", "case", "step"].map((name) => model.get(name));

@@ -6,13 +6,12 @@ import anywidget
 import ipywidgets
 import numpy as np
 import traitlets
-from matplotlib.colors import Colormap
 
 from rbm_core import proxies
 from rbm_core._util.arrays import Array
 from rbm_core.paper import Lab, mnist, transitions
 from rbm_core.plots import style
-from rbm_core.plots._widgets import linked, script
+from rbm_core.plots._widgets import linked, palettes, script
 
 N_STROKES = 40
 
@@ -26,15 +25,11 @@ class _View(anywidget.AnyWidget):
 
 
 class _Strokes(_View):
-    _esm = script("digit_tiles.js", "digit_strokes.js")
+    _esm = script("digit_paint.js", "digit_tiles.js", "digit_strokes.js")
 
 
 class _Morph(_View):
-    _esm = script("digit_tiles.js", "digit_morph.js")
-
-
-def _palette(colours: Colormap) -> list[int]:
-    return list(colours(np.linspace(0, 1, 256), bytes=True).tobytes())
+    _esm = script("digit_paint.js", "digit_tiles.js", "digit_morph.js")
 
 
 def _view(kind: type[_View], cases: list[dict[str, Any]], tiles: Array) -> _View:
@@ -42,7 +37,7 @@ def _view(kind: type[_View], cases: list[dict[str, Any]], tiles: Array) -> _View
     return kind(
         cases=cases,
         tiles=np.rint(255 * tiles).astype(np.uint8).tobytes(),
-        palettes={"plain": _palette(style.UNSIGNED), "signed": _palette(style.SIGNED)},
+        palettes=palettes(),
     )
 
 
