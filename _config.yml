@@ -30,6 +30,7 @@ sphinx:
       - rbm_core.app.typography
     html_static_path: [_assets]
     html_css_files: [book.css]
+    html_js_files: [search.js, tables.js]
     html_context: {default_mode: auto}
     html_theme_options: {navbar_persistent: []}
     html_title: Compositional representations in RBMs
@@ -45,6 +46,7 @@ sphinx:
     default_role: code
     autodoc_member_order: bysource
     autodoc_typehints: none
+    autodoc_preserve_defaults: true
     # One short list of parameters or attributes, in which names that share a text stand together.
     napoleon_use_param: false
     napoleon_attr_annotations: false

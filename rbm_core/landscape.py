@@ -141,6 +141,8 @@ def local_maxima(
     """Climb P(v) from each row by h ← E[h | v], v ← Θ(g + w h) (supplement Eq. 6).
 
     The free energy never rises. A fixed point of this map may still gain from a single flip.
+
+    A row that still moves after ``max_steps`` steps is marked as not ``converged``.
     """
     return _descend(rbm, v, "mean", False, max_steps, device, progress)
 
@@ -160,6 +162,13 @@ def ground_states(
     dynamics flips one unit at a time if that lowers min_h E(v, h); a step is a sweep, in order,
     over the units that stood to gain when it began. Its fixed points are those of the replica
     theory, and are fewer: it lets h respond to the flip.
+
+    Parameters
+    ----------
+    dynamics
+        "alternating" or "single-flip".
+    max_steps
+        A row that still moves after this many steps is marked as not ``converged``.
     """
     if dynamics not in ("alternating", "single-flip"):
         raise ValueError(f"dynamics must be 'alternating' or 'single-flip', not {dynamics!r}.")

@@ -61,7 +61,8 @@ def _nonzero(strength: float) -> float:
 def participation_ratio(x: ArrayLike, a: float = 2) -> Array:
     """Return ``PR_a = (Σ|x|^a)² / Σ|x|^2a`` over the last axis: how many components matter.
 
-    It is K for K equal components and the rest zero, and 0 for a vector of zeros.
+    It is K if ``x`` has K equal components and the rest zero, and 0 for a vector of zeros. The
+    larger the exponent ``a``, the less small components count.
     """
     if not a > 0:
         raise ValueError(f"The exponent a must be positive, not {a}.")

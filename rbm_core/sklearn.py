@@ -163,7 +163,7 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
 
 def from_bernoulli_rbm(estimator: Any) -> RBM:
-    """Return the machine of a fitted ``sklearn.neural_network.BernoulliRBM``.
+    """Return the machine of ``estimator``, a fitted ``sklearn.neural_network.BernoulliRBM``.
 
     It has the same free energy for every state.
     """

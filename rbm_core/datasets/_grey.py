@@ -60,7 +60,8 @@ def olivetti_faces(download: bool = False) -> NDArray[np.uint8]:
 def frey_faces(download: bool = False) -> NDArray[np.uint8]:
     """Return video frames of Brendan Frey's face, 28 high and 20 wide: shape (1965, 560).
 
-    The file is ``frey_rawface.mat``, found or fetched as for :func:`olivetti_faces`.
+    The file is ``frey_rawface.mat``, found or, with ``download``, fetched as for
+    :func:`olivetti_faces`.
     """
     return _load(_FREY, download)
 

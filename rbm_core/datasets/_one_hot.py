@@ -10,7 +10,7 @@ _ENOUGH_ROWS = 20  # for exactly one 1 in each not to be chance
 def one_hot_groups(rows: Bits) -> list[range]:
     """Return the runs of columns that have exactly one 1 in every row, and not always the same.
 
-    The list is empty unless they hold at least half of the columns that vary.
+    The list is empty unless they hold at least half of the columns that vary in ``rows``.
     """
     totals, groups, start = rows.sum(axis=0, dtype=np.int64), [], 0
     varies, ends = (totals > 0) & (totals < len(rows)), np.cumsum(totals)

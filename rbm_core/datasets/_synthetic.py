@@ -24,6 +24,13 @@ def planted_parts(
     A part is a random set of ``part_size`` units, such as an assembly of neurons; parts may
     overlap. Each is present in a row with chance ``n_active / n_parts``, and turns its units on.
     Then every unit is flipped with chance ``noise``.
+
+    Parameters
+    ----------
+    n_rows, n_visible, n_parts
+        The numbers of rows, of units and of parts.
+    n_active
+        The mean number of parts in a row.
     """
     check_counts(n_rows=n_rows, n_visible=n_visible, n_parts=n_parts, part_size=part_size)
     if part_size > n_visible or not 0 <= n_active <= n_parts or not 0 <= noise <= 1:
@@ -45,6 +52,13 @@ def ising(
 
     Neighbours have coupling 1, so an infinite lattice orders below a temperature of 2.269. Each
     configuration ends its own run of Swendsen and Wang's cluster updates.
+
+    Parameters
+    ----------
+    n_rows, side
+        The number of configurations, and of spins along an edge of the lattice.
+    temperature
+        In units of the coupling. The default is close to the critical point.
     """
     from scipy.sparse.csgraph import connected_components
 

@@ -18,12 +18,22 @@ def birth_ratio(rate: float, n_singletons: int) -> float:
 
     The newborn's parameters, activations and ancestors are drawn from the prior given the rest of
     the network, so their probability cancels against that of proposing them.
+
+    Parameters
+    ----------
+    rate
+        λ, the prior's mean number of singletons: parents that have this unit as their only child.
+    n_singletons
+        s, how many the unit has before the birth.
     """
     return rate / (n_singletons + 1)
 
 
 def published_birth_ratio(rate: float, n_singletons: int) -> float:
-    """Return 1/(λ(s+1)²), as Adams, Wallach & Ghahramani (2010) print it. It is wrong."""
+    """Return 1/(λ(s+1)²), as Adams, Wallach & Ghahramani (2010) print it. It is wrong.
+
+    ``rate`` and ``n_singletons`` are as for :func:`birth_ratio`.
+    """
     return 1 / (rate * (n_singletons + 1) ** 2)
 
 

@@ -49,7 +49,10 @@ def seat(
 
 
 def sample_ibp(n_rows: int, alpha: float = 1.0, beta: float = 1.0, seed: Seed = None) -> Array:
-    """Draw a 0/1 matrix with ``n_rows`` rows and no empty column, in order of first use."""
+    """Draw a 0/1 matrix with ``n_rows`` rows and no empty column, in order of first use.
+
+    ``alpha`` is the mean number of 1s in a row. The larger ``beta``, the less rows share columns.
+    """
     _check(alpha, beta, n_rows=n_rows)
     return seat(np.zeros(0), 0, n_rows, alpha, beta, np.random.default_rng(seed)).astype(int)
 
@@ -60,6 +63,8 @@ def sample_beta_bernoulli(
     """Draw the finite model: θ_j ~ Beta(αβ/J, β) and Z_kj ~ Bernoulli(θ_j), for J columns.
 
     As J grows, the columns that are not empty follow the IBP.
+
+    The result is (``n_rows``, ``n_columns``). ``alpha`` and ``beta`` are as for :func:`sample_ibp`.
     """
     _check(alpha, beta, n_rows=n_rows, n_columns=n_columns)
     rng = np.random.default_rng(seed)
@@ -81,7 +86,10 @@ def log_probability(counts: Array, n_rows: int, alpha: float, beta: float) -> fl
 
 
 def ibp_log_probability(edges: ArrayLike, alpha: float = 1.0, beta: float = 1.0) -> float:
-    """Return the IBP's log-probability of a 0/1 matrix, for columns in random order."""
+    """Return the IBP's log-probability of a 0/1 matrix, for columns in random order.
+
+    ``edges`` is the matrix, child × parent. ``alpha`` and ``beta`` are as for :func:`sample_ibp`.
+    """
     edges = np.asarray(edges)
     if edges.ndim != 2 or not np.isin(edges, (0, 1)).all() or not edges.any(axis=0).all():
         raise ValueError("edges must be a matrix of 0s and 1s with no empty column")
@@ -96,6 +104,18 @@ def sample_prior(
 
     Returns one non-empty 0/1 matrix for each hidden layer, child × parent, from the bottom up.
     The columns of one are the rows of the next. Layer ``max_depth`` is given no parents.
+
+    Parameters
+    ----------
+    n_visible
+        The width of the bottom layer.
+    alpha
+        The mean number of parents of a unit.
+    beta
+        The larger it is, the less units share their parents, and the wider the layers. 1 gives the
+        one-parameter IBP.
+    max_depth
+        The most hidden layers that a network may have.
     """
     _check(alpha, beta, n_visible=n_visible)
     check_counts(0, max_depth=max_depth)
@@ -118,6 +138,8 @@ def expected_depth(
 
     Widths are a Markov chain, K′ | K ~ Poisson(αH(K, β)), that stops at 0. Raises where the depth
     or the widths are too large to compute: beyond about 10¹⁰ layers or 2,000 units.
+
+    ``n_visible``, ``alpha``, ``beta`` and ``max_depth`` are as for :func:`sample_prior`.
     """
     _check(alpha, beta, n_visible=n_visible)
     check_counts(0, max_depth=max_depth or 0)

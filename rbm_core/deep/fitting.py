@@ -31,6 +31,8 @@ class Fit:
     ``network`` is its latest state. ``trace`` has one row a sweep and one column a layer:
     "widths" of the hidden layers, and "edges", "alpha", "beta" and "noise" (the median of 1/√ν)
     from the pixels up. It is NaN where a layer is empty.
+
+    ``power`` and ``burn_in`` are the values that :func:`fit` used.
     """
 
     network: Network

@@ -99,7 +99,8 @@ def geweke_network(
 ) -> Geweke:
     """Test the sweep of :func:`fit` on 3 pixels and 4 cases: missing, saturated and tempered.
 
-    Pass ``ratio=published_birth_ratio`` to see the test fail.
+    Each of ``n_chains`` chains starts from the prior and makes ``n_sweeps`` sweeps. ``ratio`` is
+    the prior's share in accepting a birth: pass :func:`published_birth_ratio` to see the test fail.
     """
     rng = np.random.default_rng(seed)
     n_pixels, n_cases = _MISSING.shape
@@ -148,7 +149,10 @@ def _cause_statistics(state: noisy_or.Causes, signs: Array) -> dict[str, float]:
 def geweke_causes(
     n_chains: int = 200, n_sweeps: int = 12, seed: Seed = 0, progress: bool = True
 ) -> Geweke:
-    """Test the sweep of :func:`fit_causes` on 4 signs and 8 cases."""
+    """Test the sweep of :func:`fit_causes` on 4 signs and 8 cases.
+
+    Each of ``n_chains`` chains starts from the prior and makes ``n_sweeps`` sweeps.
+    """
     rng = np.random.default_rng(seed)
 
     def draw() -> tuple[noisy_or.Causes, dict[str, float]]:

@@ -43,7 +43,19 @@ class Priors:
 
 @dataclass
 class Layer:
-    """K units, their edges to the J units above, and their states in N cases."""
+    """K units, their edges to the J units above, and their states in N cases.
+
+    Attributes
+    ----------
+    weights
+        (K, J), and exactly 0 where there is no edge.
+    biases, precisions
+        One of each a unit, (K,).
+    activations
+        The states, (K, N).
+    alpha, beta, weight_prior, bias_prior, precision_rate
+        This layer's draws from :class:`Priors`. A pair is a mean and a precision.
+    """
 
     weights: Array  # (K, J); exactly 0 where there is no edge
     biases: Array  # (K,)
@@ -83,7 +95,10 @@ class Layer:
 
 @dataclass
 class Network:
-    """A belief network. ``layers[0]`` is visible; those past the depth, to the cap, are empty."""
+    """A belief network. ``layers[0]`` is visible; those past the depth, to the cap, are empty.
+
+    ``layers`` holds each :class:`Layer` from the bottom up, and ``priors`` the :class:`Priors`.
+    """
 
     layers: list[Layer]
     priors: Priors

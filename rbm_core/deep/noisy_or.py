@@ -29,7 +29,19 @@ _FIRST_SIGHTINGS = 10  # of an average sign, among the cases that the burn-in be
 
 @dataclass
 class Causes:
-    """A noisy-OR network: ``edges`` is 0/1, signs × causes, and ``states`` is cases × causes."""
+    """A noisy-OR network: ``edges`` is 0/1, signs × causes, and ``states`` is cases × causes.
+
+    Attributes
+    ----------
+    strength
+        The chance that a cause which is present produces each of its signs.
+    leak
+        The chance that a sign appears with no cause.
+    rate
+        The chance that a cause is present in a case.
+    alpha
+        The prior's mean number of causes of a sign.
+    """
 
     edges: Array
     states: Array
@@ -47,7 +59,7 @@ class Causes:
 
 @dataclass(frozen=True, repr=False)
 class CausesFit:
-    """The networks that :func:`fit_causes` visited after burn-in."""
+    """Its ``samples`` are the networks that :func:`fit_causes` visited after burn-in."""
 
     samples: list[Causes]
 
@@ -270,9 +282,9 @@ def fit_causes(
 ) -> CausesFit:
     """Infer how many hidden causes lie behind ``signs`` (0/1, cases × signs), and their edges.
 
-    The first half of the sweeps is burn-in. It starts from a greedy guess at the causes, on a few
-    random cases, and admits the others gradually, since many cases freeze the edges before they are
-    right. A chain may still keep a spare cause or miss a rare one: compare a few seeds.
+    The first half of the ``n_sweeps`` is burn-in. It starts from a greedy guess at the causes, on a
+    few random cases, and admits the others gradually, since many cases freeze the edges before they
+    are right. A chain may still keep a spare cause or miss a rare one: compare a few seeds.
     """
     signs = np.asarray(signs)
     if signs.ndim != 2 or not signs.size or not np.isin(signs, (0, 1)).all():

@@ -15,7 +15,7 @@ _BELOW_ONE = 1 - 2.0**-24
 
 
 class DReLU(Layer):
-    """Two ReLUs back to back: U₀ = z²/2 + Δz, with z = abs(h)/σ± and σ±² = 1 ± η on the two sides.
+    """Two ReLUs back to back: U₀ = z²/2 + Δz, with z = ±h/σ± and σ±² = 1 ± η on the two sides.
 
     A ``gap`` Δ above 0 silences small inputs, and one below 0 gives the unit two peaks. A ``skew``
     η above 0 makes the positive side the steeper. With both at 0 the unit is linear.

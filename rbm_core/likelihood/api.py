@@ -35,6 +35,8 @@ class LogPartition:
         Each run's log importance weight, and the temperatures in the order they were visited.
     seed
         Gives this estimate again, with the same other arguments.
+    direction
+        "forward" or "reverse", as given to `log_partition`.
     """
 
     value: float
@@ -150,5 +152,8 @@ def _near_equilibrium(
 
 
 def log_likelihood(rbm: RBM, v: Data, log_z: LogPartition | float) -> Array:
-    """Return log P(v) = −F(v) − log Z for each row, in nats, given log Z or its estimate."""
+    """Return log P(v) = −F(v) − log Z for each row, in nats, given log Z or its estimate.
+
+    ``log_z`` is a number, as from `exact_log_partition`, or the result of `log_partition`.
+    """
     return -rbm.free_energy(v) - (log_z.value if isinstance(log_z, LogPartition) else log_z)

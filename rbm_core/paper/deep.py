@@ -186,7 +186,10 @@ def out_degrees(
 
 
 def planted_causes(n_cases: int = 400, seed: int = 0) -> deep.Causes:
-    """Return four causes of twelve signs. Each has four signs, and shares two with neighbours."""
+    """Return four causes of twelve signs. Each has four signs, and shares two with neighbours.
+
+    The causes are drawn for ``n_cases`` cases.
+    """
     edges = np.array([np.roll(np.arange(12) < 4, 3 * j) for j in range(4)]).T.astype(int)
     states = (np.random.default_rng(seed).random((n_cases, 4)) < 0.15).astype(int)
     return deep.Causes(edges, states, strength=0.9, leak=0.01, rate=0.15)

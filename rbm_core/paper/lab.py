@@ -32,6 +32,8 @@ class Lab:
     runs_dir
         With "paper", compute the runs in this folder instead of loading the package's. Runs that
         the folder already holds are kept, and unfinished trainings resume.
+    command
+        What a new run records as the command that made it. By default, the book's.
     device
         Where the MNIST machines are trained and run for long.
     """

@@ -139,7 +139,7 @@ def gaps_to_published(lab: Lab) -> dict[str, float]:
 
 
 def pretrained(name: str = "relu") -> RBM:
-    """Return a machine with 400 hidden units, trained on binarised MNIST.
+    """Return the machine of that ``name``: 400 hidden units, trained on binarised MNIST.
 
     "relu" is the machine of Fig. 2. "bernoulli" and "linear" have those hidden units, and
     "centred" is a ReLU machine trained with the centred gradient. These favour some digits by

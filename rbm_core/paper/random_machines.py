@@ -91,7 +91,11 @@ def _chosen_overlap(rbm: RBM, features: NDArray[np.int64], states: Array) -> Arr
 def retrieve(
     rbm: RBM, L: int, n_runs: int, dynamics: str = "alternating", seed: int = 0
 ) -> Retrieval:
-    """Start a machine from `random_rbm` on L random features, descend, and measure the states."""
+    """Start a machine from `random_rbm` on L random features, descend, and measure the states.
+
+    Each of the ``n_runs`` descents has its own ``L`` features. ``dynamics`` is as for
+    `rbm_core.ground_states`.
+    """
     if "ensemble" not in rbm.metadata:
         raise ValueError("retrieve needs a machine from random_rbm. For others, use ground_states.")
     check_counts(L=L, n_runs=n_runs)
@@ -126,7 +130,8 @@ def survival(
 ) -> dict[int, Retrieval]:
     """Run Fig. 3b: ``n_runs`` alternating descents in one machine for each L in ``counts``.
 
-    The defaults share the paper's 7,500 descents among its 13 values of L.
+    The machine has ``n_visible`` visible units. The defaults share the paper's 7,500 descents among
+    its 13 values of L.
     """
     rbm, counts = random_rbm(n_visible, **FIG_3B, seed=seed), list(counts)
     bar = progress_bar(progress, len(counts), "Descending", iterable=counts, unit=" values of L")
@@ -134,7 +139,10 @@ def survival(
 
 
 def most_features(n_visible: int | None = None, echo: Echo = 0.5) -> int:
-    """Return the largest L for which the theory has a state at the parameters of Fig. 3b."""
+    """Return the largest L for which the theory has a state at the parameters of Fig. 3b.
+
+    ``n_visible`` and ``echo`` are as for `rbm_core.theory.solve`.
+    """
     L = 0
     while theory.solve(L + 1, **FIG_3B, n_visible=n_visible, echo=echo):
         L += 1
@@ -142,7 +150,10 @@ def most_features(n_visible: int | None = None, echo: Echo = 0.5) -> int:
 
 
 def regimes(n_visible: int = 5000, seed: int = 0) -> dict[str, Descent]:
-    """Start a machine of each regime of Fig. 1c on its first few features, and descend."""
+    """Start a machine of each regime of Fig. 1c on its first few features, and descend.
+
+    Each machine has ``n_visible`` visible units.
+    """
     ends = {}
     for name, (L, model) in REGIMES.items():
         rbm = random_rbm(n_visible, **model, seed=seed)
@@ -158,7 +169,10 @@ def capacity_scan(
     seed: int = 0,
     progress: bool = True,
 ) -> dict[str, dict[float, Retrieval]]:
-    """Retrieve L features by both dynamics, in one new CROSSTALK machine for each α."""
+    """Retrieve L features by both dynamics, in one new CROSSTALK machine for each α.
+
+    Each of ``alphas`` gets ``n_visible`` units, and ``n_runs`` descents from ``L`` features.
+    """
     results: dict[str, dict[float, Retrieval]] = {"single-flip": {}, "alternating": {}}
     alphas = list(alphas)
     bar = progress_bar(progress, len(alphas), "Descending", iterable=alphas, unit=" loads")
@@ -178,13 +192,19 @@ def _first_fall(x: Sequence[float] | Array, y: Sequence[float] | Array, level: f
 
 
 def half_way(results: Mapping[int, Retrieval] | Mapping[float, Retrieval]) -> float:
-    """Return the key (L or α) at which survival first falls through one half; NaN if never."""
+    """Return the key (L or α) at which survival first falls through one half; NaN if never.
+
+    ``results`` is what `survival` returns, or one of the dynamics of `capacity_scan`.
+    """
     return _first_fall(list(results), [run.survived.mean() for run in results.values()], 0.5)
 
 
 @dataclass(frozen=True)
 class Melting:
-    """The mean and standard error of m̃ at each T/p, and the mean-field prediction."""
+    """The mean and standard error of m̃ at each T/p, and the mean-field prediction.
+
+    They are ``m_tilde``, ``stderr`` and ``predicted``, with one entry for each of ``temperatures``.
+    """
 
     temperatures: Array
     m_tilde: Array
@@ -209,6 +229,15 @@ def melting(
 
     The machine has θ̃ = 1.5, g̃ = -0.21, N = ``feature_size``/p and M = 100. The prediction iterates
     m̃ = (2/ℓ)<W sigmoid(u p/T)> as many times as the chains step, and leaves out the weak units.
+
+    Parameters
+    ----------
+    p
+        The fraction of weights that are not zero.
+    temperatures
+        The values of T/p.
+    n_chains, n_steps
+        The chains at each temperature, and the Gibbs steps of each.
     """
     L, n_visible, scaled = round(0.4 / p), round(feature_size / p), np.array(list(temperatures))
     model = n_visible, 100 / n_visible, p, -0.21 * p, 1.5 * math.sqrt(p)

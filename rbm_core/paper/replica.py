@@ -73,7 +73,10 @@ def best_capacity(L: int, theta: float, window: float = FIELD_WINDOW) -> float:
 
 
 def capacity_ratios(reading: Callable[[int, float], float] = capacity) -> Array:
-    """Return ``reading(L, θ)`` over the published α_c, for each published point of Fig. 3a."""
+    """Return ``reading(L, θ)`` over the published α_c, for each published point of Fig. 3a.
+
+    ``reading`` is a function that gives α_c; by default the theory's, at the figure's p and g.
+    """
     return np.array(
         [
             reading(L, theta) / value
@@ -123,7 +126,10 @@ def capacity_readings() -> dict[str, Array]:
 
 
 def energy_landmarks(g_tilde: float, p_tilde: ArrayLike | None = None) -> dict[str, float | None]:
-    """Return our values for the keys of PUBLISHED_LANDMARKS (Fig. 4a); None if there is none."""
+    """Return our values for the keys of PUBLISHED_LANDMARKS (Fig. 4a); None if there is none.
+
+    ``g_tilde`` and ``p_tilde`` are as for `rbm_core.theory.phase`; α and θ̃ are the figure's.
+    """
     phase = theory.phase(ALPHA, THETA_TILDE, g_tilde, p_tilde)
     far = theory.solve_sparse(1.4, ALPHA, THETA_TILDE, g_tilde, p_tilde)
     states = {"minimum": phase.solution, "at_1.4": far, "glass": phase.glass}
@@ -137,6 +143,7 @@ def glass_thresholds(
     """Return the θ̃ below which the phase is a spin glass: by shape, and as the ground state.
 
     ``alpha`` and ``g_tilde`` broadcast to (n,). Bisection on [0, ``top``] resolves ``top``/1000.
+    ``p_tilde`` is as for `rbm_core.theory.phase`.
     """
     phase = functools.cache(functools.partial(theory.phase, p_tilde=p_tilde))  # searches overlap
 

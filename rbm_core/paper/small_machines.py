@@ -54,7 +54,10 @@ def single_units(net_inputs: Array, hidden: str) -> RBM:
 
 
 def two_modes(n_visible: int = 10, odds: float = 3.0) -> RBM:
-    """Return a machine that is nearly always all off or, ``odds`` times as often, all on."""
+    """Return a machine that is nearly always all off or, ``odds`` times as often, all on.
+
+    It has ``n_visible`` visible units.
+    """
     weight = 1.3
     fields = np.full(n_visible, np.log(odds) / n_visible)
     return RBM(np.full((n_visible, 1), weight), fields, [n_visible * weight / 2], "linear")

@@ -35,6 +35,13 @@ def hopfield(patterns: Bits, beta: float) -> RBM:
 
     Its energy is −(β/2) s·P s, where s = 2v − 1 and P projects onto the patterns. Unlike Hebb's
     rule, this stores patterns as alike as digits. Unit μ has the orthogonalised pattern μ.
+
+    Parameters
+    ----------
+    patterns
+        The states to store, (K, N), of 0s and 1s.
+    beta
+        The inverse temperature β.
     """
     left, _, right = np.linalg.svd(2.0 * patterns.T - 1, full_matrices=False)
     weights = 2 * math.sqrt(beta) * left @ right
@@ -221,7 +228,7 @@ def strokes(rbm: RBM, v: Bits, count: int) -> tuple[NDArray[np.intp], Array]:
 
 
 def morph(rbm: RBM, first: Bits, last: Bits) -> Bits:
-    """Return a peak of P(v) for each δℓ/ℓ in `SHARES`, from the peak ``first`` to ``last``.
+    """Return a peak of P(v) for δℓ/ℓ = 0, 0.05, …, 1, from the peak ``first`` to ``last``.
 
     That share of the units strong only in the first state, of those strong only in the last, and
     of all the others, take their mean values in the last state. The image drawn then climbs.

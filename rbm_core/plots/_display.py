@@ -29,6 +29,8 @@ class PanelFigure(Figure):
 
     The panels wrap to the width of the screen. Black becomes the page's text colour and white its
     background. ``savefig`` writes the whole figure, black on white, as usual.
+
+    ``alt`` describes it to a reader who cannot see it, and ``options`` are those of any figure.
     """
 
     def __init__(self, alt: str = "", **options: Any) -> None:

@@ -34,6 +34,8 @@ def logo(rbm: RBM, unit: int, ax: Axes | None = None, alphabet: str | None = Non
     A letter's height is its weight: above the line it excites the unit, and below it inhibits it.
     Sites count from 1, and a gap is drawn as a square. ``alphabet`` has a letter for each code,
     and is needed only if the machine was trained on bare codes.
+
+    ``unit`` counts from 0. Given Matplotlib axes ``ax``, the logo is drawn on them.
     """
     try:
         import logomaker

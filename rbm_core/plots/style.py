@@ -47,7 +47,7 @@ _PANEL_INCHES = 3.6  # on a 390 px phone, 10 pt text is then 13 px high
 
 
 def figure(n_panels: int = 1, *, alt: str, height: float = 2.8) -> tuple[PanelFigure, list[Axes]]:
-    """Return a figure and its axes, one for each panel: two abreast on a desk, stacked on a phone.
+    """Return a figure and its ``n_panels`` axes: two abreast on a desk, stacked on a phone.
 
     ``alt`` describes the figure to a reader who cannot see it; ``height`` is a panel's, in inches.
     Panels may part company, so give each its own labels, legend and colour bar
@@ -68,7 +68,10 @@ def figure(n_panels: int = 1, *, alt: str, height: float = 2.8) -> tuple[PanelFi
 
 
 def published(ax: Axes, x: ArrayLike, y: ArrayLike, **line: Any) -> Line2D:
-    """Mark published points with hollow diamonds, a marker kept for this purpose alone."""
+    """Mark published points with hollow diamonds, a marker kept for this purpose alone.
+
+    The points (``x``, ``y``) are drawn on ``ax``, with ``line`` as the options of its ``plot``.
+    """
     marks = {"marker": "D", "markersize": 5, "fillstyle": "none", "linestyle": "none", "zorder": 5}
     return ax.plot(x, y, **_published_look(marks, line))[0]
 
@@ -76,7 +79,10 @@ def published(ax: Axes, x: ArrayLike, y: ArrayLike, **line: Any) -> Line2D:
 def published_line(
     ax: Axes, *, x: float | None = None, y: float | None = None, **line: Any
 ) -> Line2D:
-    """Mark one published value with a dotted line, upright at ``x`` or level at ``y``."""
+    """Mark one published value with a dotted line, upright at ``x`` or level at ``y``.
+
+    It is drawn on ``ax``, with ``line`` as Matplotlib's options for a line.
+    """
     look = _published_look({"linestyle": ":", "linewidth": 1.4}, line)
     if x is not None and y is None:
         return ax.axvline(x, **look)
@@ -109,6 +115,8 @@ def image_grid(
 
     Digits run from white at 0 to black at ``limit``. ``signed`` weights run from blue at
     ``-limit`` to red at ``limit``, with a colour bar. The default limit is the largest magnitude.
+
+    The grid is drawn on ``ax``, with ``columns`` images in a row.
     """
     tiles = np.asarray(images, dtype=float)
     if tiles.ndim == 2 and (side := math.isqrt(tiles.shape[1])) ** 2 == tiles.shape[1]:

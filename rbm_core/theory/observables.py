@@ -28,6 +28,10 @@ def distance(solution: Solution, delta_ell: float) -> float:
 
     Both states live in one machine, so the correlation ρ of their crosstalk is self-consistent;
     the smallest solution is used. At finite p, δℓ is p times a whole number of hidden units.
+
+    Args:
+        solution: A magnetised state, from :func:`solve`, :func:`solve_sparse` or :func:`phase`.
+        delta_ell: δℓ, from 0 to the state's ℓ.
     """
     if not isinstance(solution, Solution) or not solution.ell:
         raise ValueError(f"a magnetised solution is needed, not {solution!r}")
@@ -85,6 +89,10 @@ def ell_spread(solution: Solution, n_visible: int, temperature_tilde: float) -> 
     ``temperature_tilde`` is T/p, which is 1/W₂ for a trained machine. A state has Boltzmann weight
     exp(-N e_ℓ p/T), so the variance is (T/p)/(N e″). This expands e_ℓ to second order, and
     neglects the entropy of choosing the L features and the shift of e_ℓ at finite N and T.
+
+    Args:
+        solution: The state at ℓ*.
+        n_visible: N, the number of visible units.
     """
     _require_sparse(solution, n_visible, temperature_tilde)
     step = 1e-6 * solution.ell
@@ -101,6 +109,11 @@ def m_tilde_spread(solution: Solution, n_visible: int, temperature_tilde: float 
     The measurement is Σ (2v_i - 1) W_i / Σ K_i, where K_i counts the non-zero weights from unit i
     to the L features. Units are taken as independent, each on with probability
     sigmoid(u_i p/T) at the zero-temperature input u_i: this holds for T ≪ p and weak crosstalk.
+
+    Args:
+        solution: A state from :func:`solve_sparse` or :func:`phase`.
+        n_visible: N, the number of visible units.
+        temperature_tilde: T/p, which is 1/W₂ for a trained machine.
     """
     _require_sparse(solution, n_visible, temperature_tilde)
     (x, share, law), (ell, g, *_) = solution.problem.arguments()

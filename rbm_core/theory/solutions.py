@@ -47,6 +47,8 @@ class Solution:
         C: Response of the visible layer, as a hidden unit feels it.
         energy: Ground-state energy per visible unit; divided by p in the limit p → 0 (e_ℓ).
         slope: de_ℓ/dℓ in the limit p → 0, else ``None``.
+        alpha: The load at which it was solved.
+        problem: The other parameters, rescaled.
     """
 
     ell: float
@@ -208,6 +210,9 @@ def critical_alpha(
     """The α at which the state of :func:`solve` folds and disappears (Fig. 3a).
 
     ``None`` if the state does not exist even at α = 0, and ``inf`` if α_c exceeds every float.
+
+    ``L``, ``p``, ``theta``, ``g``, ``p_tilde``, ``n_visible``, ``branch``, ``echo`` and ``hidden``
+    are as for :func:`solve`.
     """
     return _fold(_finite_problem(L, p, theta, g, p_tilde, n_visible, branch, echo, hidden))
 
@@ -221,7 +226,11 @@ def solve_sparse(
     *,
     branch: int = 1,
 ) -> Solution | None:
-    """:func:`solve` for p → 0 at fixed ℓ = Lp, θ̃ = θ/√p and g̃ = g/p. Its energy is e_ℓ."""
+    """:func:`solve` for p → 0 at fixed ℓ = Lp, θ̃ = θ/√p and g̃ = g/p. Its energy is e_ℓ.
+
+    ``ell`` is ℓ, and ``branch`` is as for :func:`solve`. ``alpha``, ``theta_tilde``, ``g_tilde``
+    and ``p_tilde`` are as for :func:`phase`.
+    """
     problem = sparse_problem(ell, theta_tilde, g_tilde, p_tilde, branch)
     return solve_problem(problem, checked("alpha", alpha, 0))
 
@@ -234,12 +243,19 @@ def critical_alpha_sparse(
     *,
     branch: int = 1,
 ) -> float | None:
-    """:func:`critical_alpha` for p → 0."""
+    """:func:`critical_alpha` for p → 0.
+
+    ``ell``, ``theta_tilde``, ``g_tilde``, ``p_tilde`` and ``branch`` are as for
+    :func:`solve_sparse`.
+    """
     return _fold(sparse_problem(ell, theta_tilde, g_tilde, p_tilde, branch))
 
 
 def spin_glass(
     alpha: float, theta_tilde: float, g_tilde: float, p_tilde: ArrayLike | None = None
 ) -> Solution | None:
-    """The state with m = 0 and q > 0, or ``None``. It is rescaled, and the same at every p."""
+    """The state with m = 0 and q > 0, or ``None``. It is rescaled, and the same at every p.
+
+    ``alpha``, ``theta_tilde``, ``g_tilde`` and ``p_tilde`` are as for :func:`phase`.
+    """
     return glass_of(sparse_problem(1, theta_tilde, g_tilde, p_tilde), checked("alpha", alpha, 0))

@@ -29,6 +29,8 @@ class TrainingRun:
 
     Attributes
     ----------
+    model
+        The trained `RBM`.
     history
         Arrays with one entry a record: "epoch", "p_hat", "W2" and "pseudo_log_likelihood", a
         stochastic estimate on fixed rows and units. Validation data adds
@@ -36,6 +38,8 @@ class TrainingRun:
         a record each epoch, or less often when epochs are too short to pay for one.
     snapshots
         The machine at each of the epochs that were asked for.
+    settings
+        Every choice that shaped the weights, with the defaults filled in.
     """
 
     model: RBM

@@ -52,6 +52,8 @@ def test_the_download_is_a_notebook_in_plain_markdown(open_page, page_name):
     nbformat.validate(notebook)
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     assert not re.findall(MYST, prose, re.M)
+    numbers = tab.locator("article .eqno").evaluate_all("(all) => all.map((el) => el.textContent)")
+    assert [f"({tag})#" for tag in re.findall(r"\\tag\{(.*?)\}", prose)] == numbers
 
 
 def test_page_is_whole_and_small_and_fits_a_phone(open_page, page_name):
