@@ -46,7 +46,6 @@ sphinx:
     default_role: code
     autodoc_member_order: bysource
     autodoc_typehints: none
-    autodoc_preserve_defaults: true
     # One short list of parameters or attributes, in which names that share a text stand together.
     napoleon_use_param: false
     napoleon_attr_annotations: false

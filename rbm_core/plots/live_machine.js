@@ -14,9 +14,9 @@ function layOut(el, nPicks, nStrokes) {
         aria-label="Drawing pad. The arrow keys move the pen, and Space lowers or lifts it.">
         ${canvas()}<i class="frame"></i><i class="cursor"></i></div>
       <div class="actions">${button("play", "")}${button("clear", "Clear")}</div></div>
-    <div class="strokes" role="group" aria-label="Strokes"><span>Its ${nStrokes} strongest strokes: switch them</span>
+    <div class="strokes" role="group" aria-label="Strokes"><span>Its strokes: switch them off and on</span>
       ${button("stroke", `${canvas()}<i></i>`).repeat(nStrokes)}${button("rest", "weak ones")}</div>
-    <div class="sum"><span>The strokes' sum</span>${canvas('role="img" aria-label="What the strokes add up to"')}
+    <div class="sum"><span>The strokes’ sum</span>${canvas('role="img" aria-label="What the strokes add up to"')}
       <div class="actions">${button("all", "")}</div></div>
     <p class="note" role="status"></p><p class="keys">The arrow keys move the pen. Space lowers and lifts it.</p></div>`;
 }
@@ -51,7 +51,7 @@ function render({ model, el }) {
     one(".all").textContent = on.includes(false) ? "All on" : "All off";
     one(".all").disabled = blank;
     one(".play").textContent = timer ? "Pause" : "Play";
-    one(".title").textContent = source === "chain" ? "The machine's digit" : "Or draw one here";
+    one(".title").textContent = source === "chain" ? "The machine’s digit" : "Or draw one here";
     const wrong = v.filter((pixel, i) => pixel !== Number(sum[i] > 0.5)).length;
     const count = on.slice(0, -1).filter(Boolean).length;
     const match = `With ${count} strong ${count === 1 ? "stroke" : "strokes"}${on.at(-1) ? " and the weak ones" : ""},

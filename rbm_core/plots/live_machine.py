@@ -12,7 +12,7 @@ from rbm_core.plots._widgets import palettes, script
 
 __all__ = ["live_machine"]
 
-N_STROKES = 20
+N_STROKES = 27  # with the switch for the weak ones, four rows of seven
 _N_EXAMPLES = 8  # of each digit
 
 

@@ -8,6 +8,7 @@ import time
 
 PREFERENCES = {
     "marionette.port": 0,  # any free one, which it then writes in the profile
+    "browser.sessionhistory.max_total_viewers": 0,  # Back loads the page anew, as in Chromium
     "remote.prefs.recommended": True,  # no updates, telemetry or welcome pages
 }
 

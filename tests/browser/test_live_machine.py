@@ -12,13 +12,14 @@ from scipy import stats
 import rbm_core as rc
 from rbm_core.plots import style
 from rbm_core.plots._widgets import script
+from rbm_core.plots.live_machine import N_STROKES
 
 REDS = "(c) => [...c.getContext('2d').getImageData(0, 0, 28, 28).data].filter((_, i) => !(i % 4))"
 
 
 @pytest.fixture(scope="module")
 def rbm():
-    return rc.pretrained("relu")
+    return rc.pretrained("balanced")
 
 
 def shades(tab, part):
@@ -39,7 +40,7 @@ def check(tab, rbm):
     units, shown = np.array([re.findall(r"[\d.]+", label) for label in labels], float).T
     units = units.astype(int)
     assert shown == pytest.approx(h[units], abs=0.01)
-    assert np.sort(shown) == pytest.approx(np.sort(h)[-20:], abs=0.01)
+    assert np.sort(shown) == pytest.approx(np.sort(h)[-N_STROKES:], abs=0.01)
     switches = tab.locator(".rbm-live .strokes button")
     *strong, weak = switches.evaluate_all("(all) => all.map((el) => el.ariaPressed === 'true')")
     on = np.full(rbm.n_hidden, weak)

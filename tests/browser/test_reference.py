@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 ENTRIES = """(all) => all.map((entry) => [
     entry.firstElementChild.id,
-    [...entry.querySelectorAll(".sig-param > .n:first-of-type")].map((name) => name.textContent),
+    [...entry.querySelectorAll(".sig-param > .n:first-of-type")]
+        .map((name) => name.textContent.split("=")[0]),
     [...entry.querySelectorAll("dd :is(code, strong)")].map((name) => name.textContent).join(" "),
 ])"""
 
