@@ -41,7 +41,10 @@ if importlib.util.find_spec("rbm_core") is None:
     importlib.invalidate_caches()
     for name in {{"matplotlib", "numba", "numpy", "scipy"}} & set(sys.modules):
         if sys.modules[name].__version__ != importlib.metadata.version(name):
-            raise RuntimeError(f"It needed a newer {{name}}. Restart the session, then rerun.")"""
+            raise RuntimeError(
+                f"rbm-core is installed, with a newer {{name}} than the one that is loaded. "
+                "Restart the session, then run all the cells again."
+            )"""
 
 
 @dataclass(frozen=True)

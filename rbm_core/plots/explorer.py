@@ -28,8 +28,8 @@ COLUMNS = ["shape", "ground", "ell", "m", "q", "r", "energy", "glass", "span"]
 # Each phase that the glass can replace has its own range of fields, whatever the load.
 BANDS = {
     "empty": np.linspace(-0.6, -0.5, 4),
-    "ferromagnetic": np.linspace(-0.4999, -0.25, 14),
-    "compositional": -0.2499 + 0.205 * np.linspace(0, 1, 16) ** 1.5,  # steepest at its start
+    "ferromagnetic": np.linspace(-0.4999, -0.25, 11),
+    "compositional": -0.2499 + 0.205 * np.linspace(0, 1, 12) ** 1.5,  # steepest at its start
 }
 
 

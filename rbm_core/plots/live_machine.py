@@ -21,7 +21,7 @@ class _View(anywidget.AnyWidget):
     _css = script("live_machine.css")
     machine = traitlets.Dict().tag(sync=True)
     weights = traitlets.Bytes().tag(sync=True)
-    examples = traitlets.List().tag(sync=True)
+    examples = traitlets.List(traitlets.List()).tag(sync=True)
     palettes = traitlets.Dict().tag(sync=True)
 
 

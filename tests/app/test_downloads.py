@@ -95,7 +95,7 @@ def test_the_first_cell_says_why_it_stops(monkeypatch):
     with pytest.raises(RuntimeError, match="pip said:\nno network"):
         run_installer(monkeypatch, pip_says="no network")
     monkeypatch.setattr(np, "__version__", "2.0.2")  # as Colab had loaded it
-    with pytest.raises(RuntimeError, match=r"newer numpy\. Restart"):
+    with pytest.raises(RuntimeError, match=r"newer numpy.*Restart"):
         run_installer(monkeypatch)
     with monkeypatch.context() as patch:
         patch.setattr(sys, "version_info", (3, 11, 9))

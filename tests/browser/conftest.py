@@ -84,14 +84,18 @@ def browser():
 
 
 @pytest.fixture
-def open_page(browser, pytestconfig):
+def book(pytestconfig):
+    return Path(pytestconfig.getoption("--book")).resolve()
+
+
+@pytest.fixture
+def open_page(browser, book):
     """Give ``open_page(name, width=, scheme=)``. Any error or outside request fails the test."""
-    book = Path(pytestconfig.getoption("--book")).resolve()
     pages = []
 
     def open_one(name, width=1280, scheme="light"):
         tab = browser.new_page(viewport={"width": width, "height": 900}, color_scheme=scheme)
-        pages.append(BookPage(tab, book / f"{name}.html"))
+        pages.append(BookPage(tab, book.resolve() / f"{name}.html"))
         return pages[-1]
 
     yield open_one

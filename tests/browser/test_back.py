@@ -1,7 +1,6 @@
 """A browser that returns to a page puts its sliders' handles back, and tells no script."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 from browser import firefox
@@ -29,9 +28,7 @@ def tab(request, browser, tmp_path_factory):
         pytest.skip("Firefox is not installed.")
 
 
-def test_handles_agree_with_their_numbers_on_return(tab, pytestconfig):
-    book = Path(pytestconfig.getoption("--book")).resolve()
-
+def test_handles_agree_with_their_numbers_on_return(tab, book):
     def state():
         firefox.until(lambda: tab.evaluate(DRAWN))
         return tab.evaluate(STATE)

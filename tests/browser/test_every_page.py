@@ -30,20 +30,18 @@ def leads_somewhere(address):
     return is_blank or f' id="{unquote(url.fragment)}"' in text_of(path)
 
 
-def test_links_and_citations_lead_somewhere(open_page, page_name):
-    tab = open_page(page_name).tab
+def check_links_and_citations(tab):
     addresses = tab.locator("a[href]").evaluate_all("(all) => all.map((link) => link.href)")
     assert addresses
     assert [address for address in set(addresses) if not leads_somewhere(address)] == []
     assert not re.findall(MYST, tab.locator("main").inner_text(), re.M)
 
 
-def test_the_download_is_a_notebook_in_plain_markdown(open_page, page_name):
+def test_the_download_is_a_notebook_in_plain_markdown(open_page, page_name, book):
+    if 'class="cell ' not in text_of(book / f"{page_name}.html"):
+        pytest.skip("This page has no code.")
     tab = open_page(page_name).tab
     link = tab.locator("a[download$='.ipynb']")
-    if not link.count():
-        assert not tab.locator("article .cell").count()
-        pytest.skip("This page has no code.")
     tab.get_by_role("button", name="Download this page").hover()
     with tab.expect_download() as saved:
         link.click()
@@ -59,6 +57,7 @@ def test_the_download_is_a_notebook_in_plain_markdown(open_page, page_name):
 def test_page_is_whole_and_small_and_fits_a_phone(open_page, page_name):
     page = open_page(page_name, width=PHONE_WIDTH, scheme="dark")
     tab = page.tab
+    check_links_and_citations(tab)  # here, because opening a page is most of a test's time
     # MathJax shows an unknown command in red, and does not call it an error.
     broken = tab.locator('mjx-merror, mjx-mtext[style*="red"], .math:not(:has(mjx-container))')
     assert broken.evaluate_all("(all) => all.map((el) => el.parentNode.textContent)") == []
@@ -69,7 +68,9 @@ def test_page_is_whole_and_small_and_fits_a_phone(open_page, page_name):
     assert tab.locator('.cell_output img:not([alt]), .rbm-figure[aria-label=""]').count() == 0
 
 
-def test_every_control_changes_the_drawing(open_page, page_name):
+def test_every_control_changes_the_drawing(open_page, page_name, book):
+    if "widget-view+json" not in text_of(book / f"{page_name}.html"):
+        pytest.skip("This page has no widget.")
     page = open_page(page_name)
     saved = page.tab.locator('script[type="application/vnd.jupyter.widget-view+json"]')
     widgets = page.tab.locator(".rbm-widget").all()
