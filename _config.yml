@@ -30,6 +30,7 @@ sphinx:
       - rbm_core.app.typography
     html_static_path: [_assets]
     html_css_files: [book.css]
+    html_js_files: [search.js, tables.js]
     html_context: {default_mode: auto}
     html_theme_options: {navbar_persistent: []}
     html_title: Compositional representations in RBMs
