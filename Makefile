@@ -12,7 +12,7 @@ book: $(READY)
 	$(BIN)/rbm-core book $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 # On a machine with an NVIDIA GPU: its tests, then its benchmark, which writes the book's table.
 gpu-check: $(GPU_READY)
@@ -25,7 +25,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# Opens the book that `make book` built, in Chromium.
+# Opens the book that `make book` built, in Chromium and Firefox.
 test-browser: $(READY)
 	$(BIN)/pytest tests/browser $(ARGS)
 

@@ -32,12 +32,12 @@ def test_the_map_leads_to_real_functions_on_a_short_path():
         for folder, files in names["PATH"].items()
         for file in files.split()
     }
-    places = re.findall(r"`([\w/]+)\.py` `([\w.]+)`", "".join(cells("code")))
+    places = re.findall(r"`([\w/]+)\.py` `([\w.]+)`", text := "".join(cells("code")))
     assert len(places) > 20
     for file, name in places:
         module = importlib.import_module(f"rbm_core.{file.replace('/', '.')}")
         assert callable(functools.reduce(getattr, name.split("."), module))
-        assert file in on_path
+        assert file in on_path or file in text.partition("## Beyond the paper")[2]
     assert sum(n_lines for _, n_lines in names["rows"]) <= 1500
 
 

@@ -44,7 +44,7 @@ def _match(found: Diagnosis, match: Match) -> str:
     rows_are = "Training" if match.on_training_rows else "Held-out"
     doubt = "" if score.converged else " (log Z has not converged, so it may be too high)"
     medians = [f"{np.median(each):g}" for each in near.distances]
-    rows = [
+    rows: list[list[object]] = [
         [
             f"{rows_are} log-likelihood, in nats a row{doubt}",
             score.machine,

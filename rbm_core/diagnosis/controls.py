@@ -59,7 +59,7 @@ def training_edge(rbm: RBM, table: LabelledData) -> float:
         return 0
     weights = np.ones(1) if table.weights is None else table.weights
     n_rows = known["n_rows"] * weights.mean() ** 2 / (weights**2).mean()
-    return noise_edge(n_rows, max(np.count_nonzero(known["data_mean"]), 1))
+    return noise_edge(n_rows, int(np.count_nonzero(known["data_mean"])) or 1)
 
 
 def real_units(rbm: RBM, table: LabelledData) -> Array:
@@ -101,7 +101,7 @@ class Structure(NamedTuple):
         for _ in range(5):
             basis = np.linalg.qr(z.T @ (z @ basis))[0]
         values, vectors = np.linalg.eigh((z @ basis).T @ (z @ basis) / len(rows))
-        n_real = (values > noise_edge(len(rows), max(np.count_nonzero(means), 1))).sum()
+        n_real = (values > noise_edge(len(rows), int(np.count_nonzero(means)) or 1)).sum()
         return cls(units, bits, rows, basis @ vectors[:, ::-1] / scales[:, None], int(n_real))
 
     def project(self, rows: Array, count: int) -> Array:

@@ -120,11 +120,9 @@ class Diagnosis:
         machine = {"n_visible": rbm.n_visible, "n_hidden": rbm.n_hidden, "hidden": rbm.hidden}
         machine |= {"n_categories": rbm.n_categories} if rbm.n_categories else {}
         names = ("evidence", "proxies", "data_proxies", "fit", "start", "cautions", "settings")
-        found = self.assemblies or Assemblies([], [], *np.empty((2, 0)), [])
-        features = [
-            {"units": units.tolist(), "members": names}
-            for units, names in zip(found.units, found.names, strict=True)
-        ]
+        found = self.assemblies
+        pairs = zip(found.units, found.names, strict=True) if found else ()
+        features = [{"units": units.tolist(), "members": names} for units, names in pairs]
         return _plain(
             {"regime": self.regime, "meaning": self.rule.meaning, "machine": machine}
             | {name: getattr(self, name) for name in names}
@@ -287,7 +285,7 @@ def examine(
         examples=examples,
         match=match,
         assemblies=None if data is None else assemblies(rbm, data, training),
-        loss=table and measures.relative_loss(rbm, table),
+        loss=measures.relative_loss(rbm, table) if table else None,
         cautions=list(_cautions(rbm, verdicts[start], verdicts, match)),
         settings={"n_chains": n_chains, "n_steps": n_steps, "seed": seed}
         | {"n_replicas": len(chains[start].betas), "n_rows": table and len(table.values)},

@@ -134,7 +134,7 @@ def compare_moments(rbm: RBM, data: Data, samples: ArrayLike) -> dict[str, Agree
 
     def correlations(part: Bits) -> Array:
         some = spread_out(part[:, bits], min(len(part), 5 * _MOST_ROWS), 0)
-        z = some - column_means(some).astype(np.float32)
+        z: Array = some - column_means(some).astype(np.float32)
         z /= np.sqrt((z * z).sum(axis=0)) + 1e-30
         return (z.T @ z)[pairs].astype(float)
 

@@ -27,9 +27,9 @@ class Conditional:
         n_rows, complete = holes.any(axis=1).sum(), rows[~holes.any(axis=1)]
         data = complete.view(bool) if len(complete) else None
         self._backend, self._rbm, self._random = backend, rbm, np.random.default_rng(seed)
-        affordable = 8_000_000 // (n_rows * (rbm.n_visible * rbm.n_hidden + 4000))
+        affordable: int = 8_000_000 // int(n_rows * (rbm.n_visible * rbm.n_hidden + 4000))
         self.n_chains = int(np.clip(affordable, 4, _MODES))
-        self._n_rounds = int(min(affordable // 2, ROUNDS))
+        self._n_rounds = min(affordable // 2, ROUNDS)
         # The extremes and the modes of the whole machine come first, in case few starts are used.
         starts, held = dispersed_starts(rbm, data, self._random), np.array(False)
         modes = self._search(starts[None], held, ROUNDS)[0][0]
