@@ -8,11 +8,14 @@ from numpy.typing import NDArray
 
 from .. import datasets, deep, proxies
 from .._util.arrays import Array
+from .._util.estimate import Estimate
+from .estimate import mean_of
 from .lab import Lab
 
 NAMES = {"olivetti": "Olivetti", "frey": "Frey", "mnist": "MNIST"}
 SHAPES = {"olivetti": (64, 64), "frey": (28, 20), "mnist": (28, 28)}
 PUBLISHED_WIDTHS = {"olivetti": (70, 70, 70), "frey": (260, 120, 35), "mnist": (120, 100, 70)}
+BUFFET = 50, 3.0, 1.0  # the K, α and β at which the prior is checked
 FACES = ("olivetti", "frey")
 SPLITS = (0, 1, 2)  # the defaults of rc.deep.fit were chosen on another, number 100
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -128,6 +131,12 @@ def face_errors(lab: Lab, name: str) -> dict[str, Array]:
     return {method: np.array([run[method] for run in runs]) for method in runs[0]}
 
 
+def over_nearest(lab: Lab, name: str) -> Estimate:
+    """Return the network's error on faces over the nearest neighbour's, split by split."""
+    errors = face_errors(lab, name)
+    return mean_of(errors["network"] / errors["nearest neighbour"])
+
+
 def typical_widths(lab: Lab, name: str, variant: str = "default") -> tuple[int, ...]:
     """Return the median widths over the second half of the run on the first split."""
     widths = completion(lab, name, 0, variant)["widths"]
@@ -166,22 +175,24 @@ def mean_singletons(rate: float, ratio: deep.births.BirthRatio) -> float:
     return float(np.arange(len(weights)) @ weights / weights.sum())
 
 
-def out_degrees(
-    n_rows: int, alpha: float, beta: float, n_draws: int = 1000, seed: int = 0
-) -> dict[str, float]:
-    """Return a parent's mean number of children, simulated and in closed form.
-
-    The formula of Ghahramani's slides, 1 + (K-1)/(1+β), is the mean "per edge", which favours
-    popular parents. The mean "per unit" is K/H(K, β).
-    """
-    rng = np.random.default_rng(seed)
-    draws = [deep.sample_ibp(n_rows, alpha, beta, rng).sum(axis=0) for _ in range(n_draws)]
-    counts = np.concatenate(draws)
+def degrees(n_draws: int = 3000) -> dict[str, Estimate]:
+    """Simulate `BUFFET`. Return a unit's "parents", and children "per unit" and "per edge"."""
+    rng = np.random.default_rng(0)
+    draws = [deep.sample_ibp(*BUFFET, rng).sum(axis=0) for _ in range(n_draws)]
+    groups = [np.concatenate(draws[first::20]) for first in range(20)]
     return {
-        "per unit": float(counts.mean()),
-        "per unit, formula": n_rows / float(deep.buffet.harmonic(n_rows, beta)),
-        "per edge": float(counts @ counts / counts.sum()),
-        "per edge, formula": 1 + (n_rows - 1) / (1 + beta),
+        "parents": mean_of([children.sum() / BUFFET[0] for children in draws]),
+        "per unit": mean_of([children.mean() for children in groups]),
+        "per edge": mean_of([children @ children / children.sum() for children in groups]),
+    }
+
+
+def children_formulas() -> dict[str, float]:
+    """Return the same in closed form. Ghahramani's slides give the one "per edge"."""
+    n_rows, _, beta = BUFFET
+    return {
+        "per unit": n_rows / float(deep.buffet.harmonic(n_rows, beta)),
+        "per edge": 1 + (n_rows - 1) / (1 + beta),
     }
 
 
@@ -190,3 +201,9 @@ def planted_causes(n_cases: int = 400, seed: int = 0) -> deep.Causes:
     edges = np.array([np.roll(np.arange(12) < 4, 3 * j) for j in range(4)]).T.astype(int)
     states = (np.random.default_rng(seed).random((n_cases, 4)) < 0.15).astype(int)
     return deep.Causes(edges, states, strength=0.9, leak=0.01, rate=0.15)
+
+
+def causes_found() -> Estimate:
+    """Return how many causes the sampler finds, over four draws of the planted ones' signs."""
+    signs = [planted_causes().sample_signs(seed) for seed in range(4)]
+    return mean_of([deep.fit_causes(x, progress=False).typical.edges.shape[1] for x in signs])

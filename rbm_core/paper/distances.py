@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .. import theory
 from .._util.arrays import Array, Bits
 from .._util.estimate import Estimate
 from ..ensemble import feature_states, random_rbm
@@ -89,6 +90,13 @@ def mnist_distance(lab: Lab, share: float) -> Estimate:
     for index in np.flatnonzero(np.isclose(found.shares, share)):
         return Estimate(float(found.mean[index]), float(found.error[index]))
     return Estimate(math.nan, math.nan)
+
+
+def far_end(lab: Lab, law: str) -> tuple[float, float, float]:
+    """Return the theory's d at δℓ = ℓ, the paper's 2q(1 − q), and that with a in place of q."""
+    best = sparsity.theories(lab)[law].best
+    weighted, plain = (2 * share * (1 - share) for share in (best.q, best.activity))
+    return theory.distance(best, best.ell), weighted, plain
 
 
 def pixels_moved(lab: Lab) -> dict[str, float]:

@@ -16,7 +16,7 @@ from ..model import RBM
 from ..sampling import Samples, sample
 from ..sampling.base import Base
 from . import mnist
-from .estimate import mean_of
+from .estimate import jackknife, mean_of
 from .lab import Lab
 
 DIRECTIONS = ("forward", "reverse")
@@ -41,7 +41,8 @@ def across_chains(values: NDArray[Any]) -> Estimate:
     return mean_of(values.mean(axis=0))
 
 
-def _observe(model: RBM, kept: Bits) -> dict[str, NDArray[Any]]:
+def observe(model: RBM, kept: Bits) -> dict[str, NDArray[Any]]:
+    """Return "L", "S", "activity" and "free_energy" of states (times, chains, N)."""
     states = kept.reshape(-1, model.n_visible)
     modes = model.hidden_mode(states)
     values = {
@@ -54,8 +55,8 @@ def _observe(model: RBM, kept: Bits) -> dict[str, NDArray[Any]]:
 
 
 def order_parameters(lab: Lab, name: str = "relu") -> dict[str, NDArray[Any]]:
-    """Return "L", "S", "activity" and "free_energy" of tempered samples, each (times, chains)."""
-    return _observe(mnist.training(lab, name).model, tempered_samples(lab, name).kept)
+    """Return `observe` of the tempered samples, each (times, chains)."""
+    return observe(mnist.training(lab, name).model, tempered_samples(lab, name).kept)
 
 
 def summary(lab: Lab, name: str = "relu") -> dict[str, float]:
@@ -82,25 +83,56 @@ def relaxation(lab: Lab) -> dict[str, Any]:
         for name, start in (("noise", None), ("digits", digits)):
             samples = sample(model, **options, start=start, warn=False)
             steps = options["warm_up"] + options["keep_every"] * np.arange(1, len(samples.kept) + 1)
-            runs[name] = _observe(model, samples.kept) | {"steps": steps, "verdict": repr(samples)}
+            runs[name] = observe(model, samples.kept) | {"steps": steps, "verdict": repr(samples)}
         return runs
 
     settings = {"training": mnist.protocol(lab, "relu"), "sampling": options}
     return lab.stored("relaxation", settings, compute).content
 
 
-def on_test_digits(lab: Lab, name: str) -> dict[str, float]:
+def settling(lab: Lab, key: str) -> Estimate:
+    """Return a mean at step 600 of the chains from noise, over that in their second half."""
+    run = relaxation(lab)["noise"]
+    values = run[key]
+    early, late = values[run["steps"] <= 600][-1], values[len(values) // 2 :].mean(axis=0)
+    return Estimate(*jackknife(lambda kept: early[kept].mean() / late[kept].mean(), len(early)))
+
+
+def locality(model: RBM) -> Estimate:
+    """Return the share of a feature's squared weights in its best 14 × 14 window of pixels."""
+    squares = np.pad(model.weights.T.reshape(-1, 28, 28) ** 2, [(0, 0), (1, 0), (1, 0)])
+    sums = squares.cumsum(axis=1).cumsum(axis=2)
+    windows = sums[:, 14:, 14:] - sums[:, :-14, 14:] - sums[:, 14:, :-14] + sums[:, :-14, :-14]
+    return mean_of(windows.max(axis=(1, 2)) / sums[:, -1, -1])
+
+
+def pixels_to_peak(model: RBM, digits: Bits) -> Estimate:
+    """Return how many pixels a digit changes as it climbs to its local maximum."""
+    return mean_of((local_maxima(model, digits, progress=False).visible != digits).sum(axis=1))
+
+
+def peak_distances(lab: Lab) -> dict[str, Estimate]:
+    """Return `pixels_to_peak` for all the "training" digits, and for all the "test" digits."""
+    model, parts = (
+        mnist.training(lab).model,
+        zip(("training", "test"), mnist.digits(lab), strict=True),
+    )
+    return {part: pixels_to_peak(model, digits) for part, digits in parts}
+
+
+def on_test_digits(lab: Lab, name: str) -> dict[str, float | Estimate]:
     """Return what can be compared between kinds of hidden unit, on a tenth of the test set."""
     model, digits = mnist.training(lab, name).model, mnist.digits(lab)[1][::10]
     modes = model.hidden_mode(digits)
+    strong = float(proxies.active_units(modes).mean())
     return {
+        "locality": locality(model),
         "sparsity p̂": proxies.weight_sparsity(model.weights),
-        "strong units L̂": float(proxies.active_units(modes).mean()),
+        "strong units L̂": strong,
+        "L̂/M": strong / model.n_hidden,
         "silent units Ŝ": float(proxies.silent_units(modes).mean()),
         "bits a pixel, given h": conditional_entropy(conditional_means(model, digits)),
-        "pixels to a peak": float(
-            (local_maxima(model, digits).visible != digits).sum(axis=1).mean()
-        ),
+        "pixels to a peak": pixels_to_peak(model, digits).value,
     }
 
 
@@ -139,7 +171,6 @@ def landscape(lab: Lab, model: RBM) -> dict[str, float]:
         "n_maxima": len({row.tobytes() for row in np.packbits(descent.visible, axis=1)}),
         "distance_train": float(distances[: len(train_set)].mean()),
         "distance_test": float(distances[len(train_set) :].mean()),
-        "distance_test_stderr": float(distances[len(train_set) :].std() / len(test_set) ** 0.5),
     }
 
 
@@ -175,13 +206,27 @@ def log_likelihood(measured: dict[str, Any], part: str, direction: str) -> Any:
     return -measured[f"free_energy_{part}"] - measured[f"log_z_{direction}"]
 
 
-def entropy_per_pixel(lab: Lab, name: str = "relu") -> tuple[float, float]:
-    """Return the entropy of P(v), ⟨F⟩ + log Z, in bits a pixel, and its standard error."""
+def smallest_gain(lab: Lab) -> Estimate:
+    """Return the least rise of the forward test log-likelihood between two measured epochs."""
+    table = along_training(lab)
+    gains = np.diff(log_likelihood(table, "test", "forward"))
+    worst = gains.argmin()
+    return Estimate(gains[worst], np.hypot(*table["stderr_forward"][worst : worst + 2]))
+
+
+def growth_of_maxima(lab: Lab) -> float:
+    """Return the last number of distinct local maxima over that after one epoch."""
+    counts = along_training(lab)["n_maxima"]
+    return float(counts[-1] / counts[1])
+
+
+def entropy_per_pixel(lab: Lab, name: str = "relu") -> Estimate:
+    """Return the entropy of P(v), ⟨F⟩ + log Z, in bits a pixel."""
     energy = across_chains(order_parameters(lab, name)["free_energy"])
     measured = fit_quality(lab, name)
     scale = mnist.training(lab, name).model.n_visible * np.log(2)
     error = np.hypot(energy.stderr, measured["stderr_forward"])
-    return float((energy.value + measured["log_z_forward"]) / scale), float(error / scale)
+    return Estimate((energy.value + measured["log_z_forward"]) / scale, error / scale)
 
 
 def conditional_means(model: RBM, states: Bits) -> NDArray[Any]:
@@ -189,9 +234,9 @@ def conditional_means(model: RBM, states: Bits) -> NDArray[Any]:
     return model.visible_mean(model.sample_hidden(states, seed=0))
 
 
-def frozen(means: NDArray[Any]) -> NDArray[np.bool_]:
-    """Mark the conditional means that are within 0.05 of 0 or 1."""
-    return np.abs(means - 0.5) > 0.45
+def frozen(means: NDArray[Any]) -> Estimate:
+    """Return the share of a state's conditional means that are within 0.05 of 0 or 1."""
+    return mean_of((np.abs(means - 0.5) > 0.45).mean(axis=1))
 
 
 def conditional_entropy(means: NDArray[Any]) -> float:

@@ -16,9 +16,9 @@ def published_text(published: Published) -> str:
     """Return a published value, range or one-sided bound."""
     low, high = np.min(published), np.max(published)
     if math.isinf(low) or math.isinf(high):
-        text = f"> {low:g}" if math.isinf(high) else f"< {high:g}"
+        text = f"> {low:.4g}" if math.isinf(high) else f"< {high:.4g}"
     else:
-        text = f"{low:g}" if low == high else f"{low:g} to {high:g}"
+        text = f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
     return text.replace("-", "−")
 
 
@@ -28,6 +28,11 @@ def mean_of(values: ArrayLike) -> Estimate:
     mean = values.mean() if len(values) else np.nan
     error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
     return Estimate(float(mean), float(error))
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """Return the first of two independent estimates less the second."""
+    return Estimate(first.value - second.value, math.hypot(first.stderr, second.stderr))
 
 
 def jackknife(statistic: Callable[[NDArray[np.bool_]], Any], n_groups: int) -> tuple[Any, Any]:

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from .. import theory
+from .. import proxies, theory
 from .._util.arrays import Array
 from .._util.checks import check_counts
+from .._util.estimate import Estimate
 from .._util.progress import progress_bar
 from ..ensemble import feature_states, random_rbm
 from ..landscape import Descent, ground_states
@@ -22,6 +23,7 @@ from ..model import RBM
 from ..sampling import sample
 from ..theory.sites import vote_law
 from ..theory.solutions import Echo
+from .estimate import mean_of
 
 __all__ = [
     "Melting",
@@ -133,6 +135,17 @@ def survival(
     return {L: retrieve(rbm, L, n_runs, seed=seed) for L in bar}
 
 
+def over_theory(run: Retrieval, L: int) -> Estimate:
+    """Return the m̃ of the survivors of a `survival` run, over the theory's."""
+    return mean_of(run.m_tilde[run.survived] / predicted_m_tilde(L))
+
+
+def predicted_m_tilde(L: int) -> float:
+    """Return the theory's m̃ at the parameters of Fig. 3b; NaN if it has no state."""
+    state = theory.solve(L, **FIG_3B)
+    return state.m_tilde if state else math.nan
+
+
 def most_features(n_visible: int | None = None, echo: Echo = 0.5) -> int:
     """Return the largest L for which the theory has a state at the parameters of Fig. 3b."""
     L = 0
@@ -148,6 +161,11 @@ def regimes(n_visible: int = 5000, seed: int = 0) -> dict[str, Descent]:
         rbm = random_rbm(n_visible, **model, seed=seed)
         ends[name] = ground_states(rbm, feature_states(rbm, np.arange(L)), progress=False)
     return ends
+
+
+def strong_counts(ends: Mapping[str, Descent]) -> dict[str, float]:
+    """Return L̂ at the end of each of the `regimes`."""
+    return {name: float(proxies.active_units(end.hidden)) for name, end in ends.items()}
 
 
 def capacity_scan(

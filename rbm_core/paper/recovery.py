@@ -1,13 +1,17 @@
 """The proxies of supplement III, tried on random machines whose parameters are known."""
 
-from collections.abc import Sequence
+import functools
 
 import numpy as np
 
 from .. import proxies
 from .._util.arrays import Array
+from .._util.estimate import Estimate
 from ..ensemble import feature_states, random_rbm
 from ..model import RBM
+from .estimate import mean_of
+
+N_PLANTED = 5
 
 
 def control_parameters(rbm: RBM) -> dict[str, float]:
@@ -33,18 +37,19 @@ def sweep_of_machines(n_machines: int, seed: int = 0) -> dict[str, Array]:
     return dict(zip(control_parameters(rbm), np.transpose(rows), strict=True))
 
 
-def counted_features(
-    sizes: Sequence[int], n_features: int, p: float, alpha: float, n_states: int = 20
-) -> dict[int, Array]:
-    """Return the mean PR₂ and PR₃ of h, at each N, on states built from ``n_features`` features.
+def sparsity_ratio(pairs: dict[str, Array]) -> Estimate:
+    """Return p̂/p over a `sweep_of_machines`."""
+    true, estimated = pairs["p"]
+    return mean_of(estimated / true)
+
+
+@functools.cache
+def counted_features(n_visible: int, n_states: int = 20) -> dict[int, Estimate]:
+    """Return PR₂ and PR₃ of h, by exponent, on states built from `N_PLANTED` features.
 
     The threshold is 0, so that half of the other units are weakly active.
     """
-    counts: dict[int, list[float]] = {2: [], 3: []}
-    for n_visible in sizes:
-        rbm = random_rbm(n_visible, alpha, p, g=-0.2 * p, theta=0)
-        chosen = np.arange(n_states * n_features).reshape(n_states, n_features) % rbm.n_hidden
-        modes = np.maximum(feature_states(rbm, chosen) @ rbm.weights, 0)
-        for a, means in counts.items():
-            means.append(proxies.participation_ratio(modes, a).mean())
-    return {a: np.array(means) for a, means in counts.items()}
+    rbm = random_rbm(n_visible, alpha=0.5, p=0.1, g=-0.02, theta=0)
+    chosen = np.arange(n_states * N_PLANTED).reshape(n_states, N_PLANTED) % rbm.n_hidden
+    modes = np.maximum(feature_states(rbm, chosen) @ rbm.weights, 0)
+    return {a: mean_of(proxies.participation_ratio(modes, a)) for a in (2, 3)}

@@ -67,6 +67,13 @@ def capacity(L: int, theta: float, **changes: Any) -> float:
     return theory.critical_alpha(L=L, theta=theta, **model) or 0.0
 
 
+def worst_point(L: int) -> tuple[float, float, float]:
+    """Return θ, our α_c and the published one, where a line of Fig. 3a is furthest from ours."""
+    pairs = zip(THRESHOLDS, PUBLISHED_CAPACITY[L], strict=False)
+    points = [(theta, capacity(L, theta), value) for theta, value in pairs]
+    return max(points, key=lambda point: abs(point[1] / point[2] - 1))
+
+
 def best_capacity(L: int, theta: float, window: float = FIELD_WINDOW) -> float:
     """Return the largest α_c over the fields within ``window`` of the one stated for Fig. 3a."""
     return max(capacity(L, theta, g=g) for g in np.linspace(G - window, G + window, 21))
@@ -129,6 +136,24 @@ def energy_landmarks(g_tilde: float, p_tilde: ArrayLike | None = None) -> dict[s
     states = {"minimum": phase.solution, "at_1.4": far, "glass": phase.glass}
     energies = {name: state.energy if state else None for name, state in states.items()}
     return {"ell_star": phase.ell_star, **energies}
+
+
+def fig_4(law: str, p_tilde: ArrayLike) -> dict[str, dict[str, tuple[float, float]]]:
+    """Return our value and the published one, by panel and name. ``p_tilde`` is MNIST's law."""
+    model = ALPHA, THETA_TILDE, G_TILDE[law], p_tilde if law == "heterogeneous" else None
+    ours, paper = energy_landmarks(*model[2:]), PUBLISHED_LANDMARKS[law]
+    state, best = theory.solve_sparse(0.8, *model), theory.phase(*model).solution
+    energies = {"minimum": "at ℓ*", "at_1.4": "at ℓ = 1.4", "glass": "of the glass"}
+    landmarks = {"ℓ*": (ours["ell_star"] or np.nan, paper["ell_star"])}
+    for key, place in energies.items():
+        landmarks[f"10³e {place}"] = 1e3 * (ours[key] or np.nan), round(1e3 * paper[key], 6)
+    m_tilde = state.m_tilde if state else np.nan
+    distance = theory.distance(best, best.ell) if best else np.nan
+    return {
+        "a": landmarks,
+        "c": {"m̃ at ℓ = 0.8": (m_tilde, PUBLISHED_MAGNETIZATION[law][0.8])},
+        "d": {"d at δℓ = ℓ": (distance, PUBLISHED_DISTANCE[law][1.0])},
+    }
 
 
 def glass_thresholds(

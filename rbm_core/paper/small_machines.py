@@ -48,6 +48,18 @@ def largest_interactions(rbm: RBM) -> Array:
     return np.array([sizes[orders == order].max() for order in range(1, rbm.n_visible + 1)])
 
 
+def beyond_pairs(rbm: RBM) -> float:
+    """Return the largest interaction of three or more units over the largest of two."""
+    terms = largest_interactions(rbm)
+    return float(terms[2:].max() / terms[1])
+
+
+def ten_units(hidden: str) -> RBM:
+    """Return the machine that the chapter on the model builds, with that kind of hidden unit."""
+    weights = np.random.default_rng(0).normal(0, 0.7, (6, 4))
+    return RBM(weights, np.full(6, -0.5), np.full(4, 0.3), hidden)
+
+
 def single_units(net_inputs: Array, hidden: str) -> RBM:
     """Return a machine whose hidden units receive these values of I − θ when v = [0]."""
     return RBM(np.zeros((1, len(net_inputs))), [0], -net_inputs, hidden)

@@ -14,7 +14,7 @@ from .. import theory
 from .._util.arrays import Array
 from .._util.estimate import Estimate
 from . import replica
-from .estimate import Published, jackknife, mean_of
+from .estimate import Published, difference, jackknife, mean_of
 from .lab import Lab
 from .sweep import FAINT, penalised, pooled_law, sparsity_law, swept, table, twins
 
@@ -38,6 +38,14 @@ DISCONNECTED = 0.1  # a norm of weights, a third of the one that training starts
 
 def _slope(x: Array, y: Array) -> float:
     return float(np.polyfit(x, y, 1)[0]) if len(x) > 1 else math.nan
+
+
+def published_slopes() -> tuple[float, float]:
+    """Return the steepest and the flattest slope, up to the knee, that `PUBLISHED_L` allows."""
+    sparsest = min(PUBLISHED_L)
+    falls = np.log(np.divide(PUBLISHED_L[PUBLISHED_KNEE], PUBLISHED_L[sparsest]))
+    slopes = falls / math.log(PUBLISHED_KNEE / sparsest)
+    return round(slopes.min(), 1), round(slopes.max(), 1)
 
 
 def knee_fit(p: Array, L: Array) -> Array:
@@ -147,11 +155,9 @@ def largest_index(lab: Lab) -> Estimate:
 
 
 def magnetization_at(lab: Lab, ell: float) -> Estimate:
-    """Return the machines' m̃ at an index ℓ, from a straight line through m̃ against log ℓ."""
+    """Return the mean m̃ of the three machines whose index is nearest to ``ell``."""
     columns = swept(lab)
-    x, m = np.log(columns["ell"] / ell), columns["m_tilde"]
-    ours, error = jackknife(lambda kept: np.polyfit(x[kept], m[kept], 1)[1], len(m))
-    return Estimate(float(ours), float(error))
+    return mean_of(columns["m_tilde"][np.argsort(abs(columns["ell"] - ell))[:3]])
 
 
 def magnetization_gaps(lab: Lab, law: str) -> Array:
@@ -161,10 +167,17 @@ def magnetization_gaps(lab: Lab, law: str) -> Array:
     return np.asarray(columns["m_tilde"] - [state.m_tilde if state else np.nan for state in states])
 
 
-def magnetization_gap(lab: Lab, law: str) -> Estimate:
-    """Return the mean of `magnetization_gaps` (Fig. 4c)."""
-    gaps = magnetization_gaps(lab, law)
-    return mean_of(gaps[~np.isnan(gaps)])
+def magnetization_misfits(lab: Lab) -> dict[str, Estimate]:
+    """Return the root mean square of `magnetization_gaps` by law, and its "fall" between them."""
+    gaps = np.array([magnetization_gaps(lab, law) for law in replica.G_TILDE])
+    gaps = gaps[:, ~np.isnan(gaps).any(axis=0)]
+
+    def misfits(kept: NDArray[np.bool_]) -> Array:
+        even, uneven = np.sqrt(np.mean(gaps[:, kept] ** 2, axis=1))
+        return np.array([even, uneven, even - uneven])
+
+    found = map(Estimate, *jackknife(misfits, gaps.shape[1]))
+    return dict(zip([*replica.G_TILDE, "fall"], found, strict=True))
 
 
 def twin_ratio(lab: Lab, column: str) -> Estimate:
@@ -189,6 +202,11 @@ def penalty_effect(lab: Lab, x: int, larger: bool = True) -> dict[str, Estimate]
         "faint": mean_of(row["norms"] < FAINT),
         "disconnected": mean_of(row["norms"] < DISCONNECTED),
     }
+
+
+def evening_out(lab: Lab) -> Estimate:
+    """Return by how much the "unevenness" of the larger machine falls from x = 1 to x = 2."""
+    return difference(*(penalty_effect(lab, x)["unevenness"] for x in (1, 2)))
 
 
 def border_and_centre(lab: Lab) -> dict[str, Estimate]:

@@ -40,10 +40,20 @@ def _machines(lab: Lab) -> list[Settings]:
     return lab.size(grids.book(), [dataclasses.replace(each, **small) for each in quick])
 
 
+def rescaled(rbm: RBM, digits: Bits) -> dict[str, float]:
+    """Return the mean and standard deviation, over units, of g̃ and θ̃ (supplement III.G-H)."""
+    fields, thresholds = proxies.normalized_fields(rbm), proxies.normalized_thresholds(rbm, digits)
+    return {
+        "g_tilde": fields.mean(),
+        "g_tilde_spread": fields.std(),
+        "theta_tilde": thresholds.mean(),
+        "theta_tilde_spread": thresholds.std(),
+    }
+
+
 def _describe(rbm: RBM, test: Bits) -> dict[str, Any]:
     """Return what the figures need of a machine's weights, which are too large to store."""
     norms = np.linalg.norm(rbm.weights, axis=0)
-    fields, thresholds = proxies.normalized_fields(rbm), proxies.normalized_thresholds(rbm, test)
     ranks = np.rint(np.linspace(0, rbm.n_hidden - 1, N_SHOWN)).astype(int)
     some = test[::3]
     overlaps = proxies.magnetizations(rbm.weights, some)
@@ -56,10 +66,7 @@ def _describe(rbm: RBM, test: Bits) -> dict[str, Any]:
         "features": rbm.weights.T[np.argsort(-norms)[ranks]].astype(np.float16),
         "norms": norms,
         "feature_sparsity": proxies.feature_sparsity(rbm.weights).astype(np.float32),
-        "g_tilde": fields.mean(),
-        "g_tilde_spread": fields.std(),
-        "theta_tilde": thresholds.mean(),
-        "theta_tilde_spread": thresholds.std(),
+        **rescaled(rbm, test),
         "test_pseudo_log_likelihood": pseudo_log_likelihood(rbm, test[::19]).mean(),
     }
 

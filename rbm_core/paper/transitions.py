@@ -18,7 +18,7 @@ from ..landscape import local_maxima
 from ..model import RBM
 from ..sampling import sample
 from . import distances, equilibrium, mnist
-from .estimate import jackknife, mean_of
+from .estimate import difference, jackknife, mean_of
 from .lab import Lab
 from .sweep import strong_units
 
@@ -196,6 +196,11 @@ def passage_rate(lab: Lab, name: str) -> Estimate:
     return mean_of(1000 * counts / (n_frames * STEPS_PER_FRAME))
 
 
+def extra_passages(lab: Lab) -> Estimate:
+    """Return the RBM's `passage_rate` less that of the equally sharp Hopfield network."""
+    return difference(passage_rate(lab, "RBM"), passage_rate(lab, "cold Hopfield"))
+
+
 def passage_energy(lab: Lab, name: str) -> Estimate:
     """Return how far F rises at the middle of a passage; NaN if under two chains have one."""
     chains = walk(lab, name)
@@ -281,6 +286,12 @@ def routes(lab: Lab, pair: tuple[int, int]) -> dict[str, Route]:
 def barrier(lab: Lab, name: str) -> Estimate:
     """Return the highest point of a route, in nats, averaged over `PAIRS`."""
     return mean_of([routes(lab, pair)[name].height.max() for pair in PAIRS])
+
+
+def barrier_saved(lab: Lab) -> Estimate:
+    """Return the cold Hopfield network's `barrier` less the RBM's, pair by pair."""
+    ways = [routes(lab, pair) for pair in PAIRS]
+    return mean_of([way["cold Hopfield"].height.max() - way["RBM"].height.max() for way in ways])
 
 
 def largest_jump(lab: Lab, name: str) -> Estimate:

@@ -120,6 +120,7 @@ def error_table(lab: Lab) -> style.Table:
     """Tabulate every method's error on the faces: its mean over the splits."""
     errors = [protocol.face_errors(lab, name) for name in protocol.FACES]
     rows = [[method, *(mean_of(each[method]) for each in errors)] for method in errors[0]]
+    rows.append(["network / nearest", *(protocol.over_nearest(lab, n) for n in protocol.FACES)])
     return style.Table(["", *(protocol.NAMES[name] for name in protocol.FACES)], rows)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from rbm_core import proxies
 from rbm_core._util.arrays import Array
+from rbm_core._util.estimate import Estimate
 from rbm_core.model import RBM
 from rbm_core.plots import style
 
@@ -31,7 +32,7 @@ def recovered(pairs: Mapping[str, Array]) -> style.PanelFigure:
 
 
 def choice_of_exponent(
-    h: Array, sizes: Sequence[int], counts: Mapping[int, Array], n_features: int
+    h: Array, sizes: Sequence[int], counts: Sequence[Mapping[int, Estimate]], n_features: int
 ) -> style.PanelFigure:
     """One state's hidden activities, and its participation ratios as the machine grows."""
     fig, (ranked, limit) = style.figure(
@@ -40,8 +41,8 @@ def choice_of_exponent(
     active = -np.sort(-h[h > 0])
     ranked.semilogx(np.arange(1, len(active) + 1), active, ".")
     ranked.set(xlabel="rank of the hidden unit", ylabel=r"$h_\mu$", title="(a) One state")
-    for (a, values), marker in zip(counts.items(), "so", strict=True):
-        limit.semilogx(sizes, values, marker + "-", label=f"$PR_{a}$")
+    for a, marker in zip(counts[0], "so", strict=True):
+        limit.semilogx(sizes, [count[a].value for count in counts], marker + "-", label=f"$PR_{a}$")
     limit.axhline(n_features, color=style.GREY, linewidth=1, label="true $L$")
     limit.set(xlabel="visible units $N$", ylabel="estimate of $L$", title="(b) Larger machines")
     limit.set_ylim(bottom=0)

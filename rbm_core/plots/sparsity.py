@@ -120,14 +120,14 @@ def exponents(lab: Lab) -> style.PanelFigure:
 
 def exponent_table(lab: Lab) -> style.Table:
     """Tabulate the machines of supplement Fig. 2."""
-    rows, columns = sweep.penalised(lab), []
+    rows, lines = sweep.penalised(lab), []
     for size, x in sorted(rows):
         found = sparsity.penalty_effect(lab, x, larger=size == max(rows)[0])
-        p_hat, uneven, *shares = (estimate.value for estimate in found.values())
-        columns.append([x, p_hat, uneven, *(round(share * size) for share in shares)])
-    labels = "x", "p̂", "unevenness", "faint", "disconnected"
-    header = ["M", *(str(size) for size, _ in sorted(rows))]
-    return style.Table(header, zip(labels, *columns, strict=True))
+        counts = [round(found[key].value * size) for key in ("faint", "disconnected")]
+        lines.append(
+            [f"{size},\N{NO-BREAK SPACE}{x}", found["p_hat"], found["unevenness"].value, *counts]
+        )
+    return style.Table(["M, x", "p̂", "uneven.", "faint", "disconn."], lines)
 
 
 def scaling(lab: Lab) -> style.PanelFigure:

@@ -255,3 +255,21 @@ def predictions(p_tilde: ArrayLike, n_visible: int, temperature_tilde: float) ->
     left.legend()
     right.legend()
     return fig
+
+
+def capacity_table() -> style.Table:
+    """Tabulate the point of each line of Fig. 3a that is furthest from the published one."""
+    points = {L: replica.worst_point(L) for L in replica.PUBLISHED_CAPACITY}
+    rows = [[L, f"{theta:g}", ours, f"{paper:g}"] for L, (theta, ours, paper) in points.items()]
+    return style.Table(["L", "θ", "critical load", "published"], rows)
+
+
+def fig_4_table(p_tilde: ArrayLike, panels: str) -> style.Table:
+    """Tabulate points of some ``panels`` of Fig. 4, with the published values in brackets."""
+    cells: dict[str, list[str]] = {}
+    for law in replica.G_TILDE:
+        points = replica.fig_4(law, p_tilde)
+        for name, (ours, paper) in (point for panel in panels for point in points[panel].items()):
+            cells.setdefault(name, []).append(f"{ours:.3g} ({paper:g})".replace("-", "−"))
+    rows = [[name, *texts] for name, texts in cells.items()]
+    return style.Table(["ours (published)", "homog.", "heterog."], rows)

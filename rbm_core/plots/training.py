@@ -58,8 +58,14 @@ def unit_counts(values: Mapping[str, Array]) -> style.PanelFigure:
     """Fig. 2c: how many hidden units are strongly active, and how many silent."""
     fig, axes = style.figure(2, alt="Histograms of strong and of silent hidden units.", height=2.5)
     panels = (
-        ("L", r"(a) Strongly active units $\hat L$", published.L_HAT, published.L_HAT_SPREAD, 2),
-        ("S", r"(b) Silent units $\hat S$", published.S_HAT, published.S_HAT_SPREAD, 5),
+        (
+            "L",
+            r"(a) Strongly active units $\hat L$",
+            published.L_HAT_PEAK,
+            published.L_HAT_SPREAD,
+            2,
+        ),
+        ("S", r"(b) Silent units $\hat S$", published.S_HAT_PEAK, published.S_HAT_SPREAD, 5),
     )
     for ax, (key, title, peak, spread, width) in zip(axes, panels, strict=True):
         counts = values[key].ravel()

@@ -1,11 +1,31 @@
 import json
+import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from rbm_core.paper.claims import VERDICTS
+from rbm_core.paper.claims import SOURCES, VERDICTS
+from rbm_core.paper.claims.rule import UNEXAMINED
 
 ACCEPTED = json.loads(Path(__file__).with_name("verdicts.json").read_text(encoding="utf-8"))
+# What a reader sees under a heading, less the code and the subsections.
+SECTION_TEXT = """(anchor) => {
+    const section = document.getElementById(anchor).closest("section");
+    const hidden = [...section.querySelectorAll("section, .cell_input")];
+    hidden.forEach((part) => (part.style.display = "none"));
+    const text = section.innerText;
+    hidden.forEach((part) => (part.style.display = ""));
+    return text;
+}"""
+
+
+def numbers(text):
+    """Return the numbers in a text, each as (value,) or (value, error)."""
+    text = re.sub(r"(?<=\d),(?=\d{3})", "", text).replace("−", "-").replace("×10", "e")
+    number = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?"
+    found = re.findall(rf"({number})(?:\s±\s({number}))?", text)
+    return {tuple(float(part) for part in pair if part) for pair in found}
 
 
 @pytest.fixture
@@ -29,12 +49,41 @@ def test_no_verdict_has_got_worse(claims):
     assert not worse
 
 
-def test_the_page_shows_each_verdict_with_a_link_that_lands(open_page, book, claims):
-    rows = open_page("scorecard").tab.locator(".rbm-claims tbody tr").all()
-    for row, claim in zip(rows, claims, strict=True):
-        assert row.inner_text().split()[-1] == claim["verdict"]
-        page, anchor = row.locator("a").get_attribute("href").split("#")
-        assert f'id="{anchor}"' in (book / page).read_text(encoding="utf-8"), claim["link"]
+def test_each_accepted_difference_has_a_cause(claims):
+    known = [claim for claim in claims if claim["verdict"] == ACCEPTED[claim["claim"]] == "differs"]
+    assert known
+    assert [claim["claim"] for claim in known if claim["cause"] == UNEXAMINED] == []
+
+
+def test_the_page_shows_each_source_verdict_and_cause(open_page, claims):
+    tab = open_page("scorecard").tab
+    for row, claim in zip(tab.locator(".rbm-claim").all_inner_texts(), claims, strict=True):
+        assert claim["source"] in row.split("\t")[1]
+        assert row.split()[-1] == claim["verdict"]
+    causes = [claim["cause"] for claim in claims if claim["verdict"] == "differs"]
+    for row, cause in zip(tab.locator(".rbm-cause").all_inner_texts(), causes, strict=True):
+        assert row.split()[1:] == cause.split()
+
+
+def test_the_totals_are_given_by_source(open_page, claims):
+    rows = open_page("scorecard").tab.locator(".rbm-table tr").all_inner_texts()
+    counts = Counter((claim["source"], claim["verdict"]) for claim in claims)
+    for source in SOURCES:
+        assert [source, *(str(counts[source, v]) for v in VERDICTS)] in map(str.split, rows)
+
+
+def test_each_value_appears_where_its_link_lands(open_page):
+    rows = open_page("scorecard").tab.locator(".rbm-claim").all()
+    assert len(rows) == len(ACCEPTED)
+    tabs, missing = {}, []
+    for row in rows:
+        page, anchor = row.locator("a").get_attribute("href").split(".html#")
+        if page not in tabs:
+            tabs[page] = open_page(page).tab
+        (ours,) = numbers(row.locator("td").nth(2).inner_text())
+        if ours not in numbers(tabs[page].evaluate(SECTION_TEXT, anchor)):
+            missing.append((row.inner_text(), page, anchor))
+    assert not missing
 
 
 def test_powers_of_ten_read_back_as_the_value(open_page, claims):

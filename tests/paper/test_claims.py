@@ -5,12 +5,13 @@ import pytest
 
 from rbm_core._util.estimate import Estimate
 from rbm_core.paper import claims
-from rbm_core.paper.claims.rule import above, below
-from rbm_core.plots.scorecard import ClaimTable
+from rbm_core.paper.claims.rule import Target, above, below, figure, printed, words
+from rbm_core.plots.scorecard import ClaimTable, by_source, totals
 
 
-def claim(ours, error, published, text="A value"):
-    return claims.Claim("Fig. 1", text, Estimate(ours, error), published, "model.html")
+def claim(ours, error, target, text="A value", **more):
+    target = target if isinstance(target, Target) else printed(target)
+    return claims.Claim("Fig. 1", text, Estimate(ours, error), target, "model.html", **more)
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,7 @@ def claim(ours, error, published, text="A value"):
         (15, 0, (10, 20), "reproduced"),
         (9, 0, (10, 20), "approximate"),
         (26, 0, (10, 20), "differs"),
+        (104, 0, words(100), "reproduced"),  # a number of our own is still a number
         (3, 1, above(0), "reproduced"),
         (1, 1, above(0), "approximate"),
         (-3, 1, above(0), "differs"),
@@ -45,5 +47,31 @@ def test_claims_json_is_strict_json(tmp_path):
     assert (missing["paper"], missing["ours"]) == ([0, None], None)
 
 
+def test_a_value_that_recalls_its_start_confirms_nothing():
+    entry = claim(100, 1, 100, settled=False).as_json()
+    assert entry["verdict"] == entry["verdict_within_noise"] == "differs"
+
+
+def test_only_a_claim_that_differs_gives_its_cause():
+    near, far = (claim(ours, 0, 100, cause="The rate.") for ours in (110, 200))
+    assert "cause" not in near.as_json()
+    assert "The rate." not in ClaimTable([near])._repr_html_()
+    assert far.as_json()["cause"] == "The rate."
+    assert "The rate." in ClaimTable([far])._repr_html_()
+
+
+def test_totals_by_source():
+    some = [claim(1, 0, 2), claim(1, 0, figure(1.2)), claim(1, 0, above(0)), claim(1, 0, words(1))]
+    assert [each.as_json()["source"] for each in some] == ["printed", "figure", "words", "words"]
+    assert totals(by_source(some), "source").rows == [
+        ["printed", "0", "0", "1"],
+        ["figure", "0", "1", "0"],
+        ["words", "2", "0", "0"],
+        ["All", "2", "1", "1"],
+    ]
+
+
 def test_the_table_escapes_its_text():
-    assert "L &lt;b&gt; M" in ClaimTable([claim(1, 0, 1, "L <b> M")])._repr_html_()
+    html = ClaimTable([claim(1, 0, 2, "L <b> M", cause="p <u> q")])._repr_html_()
+    assert "L &lt;b&gt; M" in html
+    assert "p &lt;u&gt; q" in html

@@ -63,3 +63,11 @@ def test_an_estimate_is_shown_to_its_error():
 def test_published_values_ranges_and_bounds_are_shown():
     published = [7.33, (-0.2, 1), (0.5, np.inf), (-np.inf, 1)]
     assert [*map(published_text, published)] == ["7.33", "−0.2 to 1", "> 0.5", "< 1"]
+
+
+def test_magnetisation_at_an_index_lies_among_the_machines_there():
+    lab = Lab()
+    columns = sweep.swept(lab)
+    for ell in sparsity.PUBLISHED_M_TILDE:
+        there = columns["m_tilde"][abs(columns["ell"] / ell - 1) < 0.15]
+        assert there.min() <= sparsity.magnetization_at(lab, ell).value <= there.max()

@@ -7,9 +7,9 @@ from pathlib import Path
 from ..._util.storage import PathLike
 from ..lab import Lab
 from . import ensemble, machines, networks, phase
-from .rule import VERDICTS, Claim
+from .rule import SOURCES, VERDICTS, Claim
 
-__all__ = ["VERDICTS", "Claim", "measure", "write"]
+__all__ = ["SOURCES", "VERDICTS", "Claim", "measure", "write"]
 
 
 def measure(lab: Lab) -> dict[str, list[Claim]]:

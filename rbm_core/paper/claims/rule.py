@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,33 +10,60 @@ from ..._util.estimate import Estimate
 from ..estimate import Published
 
 VERDICTS = ("reproduced", "approximate", "differs")
+SOURCES = ("printed", "figure", "words")
 CLOSE, NEAR = 0.05, 0.25
 SIGMAS = 2
 _NOISE_SIGMAS = 3
+UNEXAMINED = "Unknown, and not looked into."
 
 
-def above(bound: float) -> tuple[float, float]:
-    """Return the range of a statement that a value is more than ``bound``."""
-    return bound, math.inf
+class Target(NamedTuple):
+    """What a measurement should give, and which of `SOURCES` that comes from."""
+
+    value: Published
+    source: str
 
 
-def below(bound: float) -> tuple[float, float]:
-    """Return the range of a statement that a value is less than ``bound``."""
-    return -math.inf, bound
+def printed(value: Published) -> Target:
+    """Return a number that the text prints, or that a formula in it gives."""
+    return Target(value, "printed")
+
+
+def figure(value: Published) -> Target:
+    """Return a number or range that a model read off a figure."""
+    return Target(value, "figure")
+
+
+def words(value: Published) -> Target:
+    """Return a number or range that we chose, to test a statement made in words."""
+    return Target(value, "words")
+
+
+def above(bound: float) -> Target:
+    """Return our reading of a statement: that a value is more than ``bound``."""
+    return words((bound, math.inf))
+
+
+def below(bound: float) -> Target:
+    """Return our reading of a statement: that a value is less than ``bound``."""
+    return words((-math.inf, bound))
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A published value or range beside ours. ``link`` is the place in the book that shows it.
+    """A statement made at ``where`` in the paper. ``link`` is the section that shows our value.
 
-    A range that is open at one end stands for a statement made in words.
+    ``cause`` is given out only if the claim differs. A value that is not ``settled`` depends on
+    where our run began, so it can confirm nothing.
     """
 
-    source: str
+    where: str
     claim: str
     measured: Estimate | float
-    published: Published
+    target: Target
     link: str
+    cause: str = UNEXAMINED
+    settled: bool = True
 
     @property
     def estimate(self) -> Estimate:
@@ -45,19 +72,16 @@ class Claim:
         return ours if isinstance(ours, Estimate) else Estimate(float(ours), 0.0)
 
     def _ends(self) -> tuple[float, float]:
-        return float(np.min(self.published)), float(np.max(self.published))
-
-    @property
-    def in_words(self) -> bool:
-        """Whether the bound is our reading of a qualitative statement."""
-        return not np.isfinite(self._ends()).all()
+        return float(np.min(self.target.value)), float(np.max(self.target.value))
 
     def verdict(self, slack: float = 0.0) -> str:
         """Return the verdict, after moving our value ``slack`` standard errors in its favour."""
+        if not self.settled:
+            return "differs"
         (low, high), ours = self._ends(), self.estimate.value
         error = float(np.nan_to_num(self.estimate.stderr))
         outside = float(np.maximum(low - ours, ours - high)) - slack * error  # NaN if unmeasured
-        if self.in_words:
+        if math.isinf(high - low):
             limits = -SIGMAS * error, SIGMAS * error
         else:
             size = abs(low if ours < low else high)
@@ -71,8 +95,9 @@ class Claim:
             return float(value) if math.isfinite(value) else None
 
         low, high = self._ends()
-        return {
-            "claim": f"{self.source}: {self.claim}",
+        entry = {
+            "claim": f"{self.where}: {self.claim}",
+            "source": self.target.source,
             "paper": low if low == high else [number(low), number(high)],
             "ours": number(self.estimate.value),
             "error": number(self.estimate.stderr),
@@ -80,3 +105,4 @@ class Claim:
             "verdict_within_noise": self.verdict(_NOISE_SIGMAS),
             "link": self.link,
         }
+        return entry | {"cause": self.cause} if self.verdict() == "differs" else entry
