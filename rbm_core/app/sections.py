@@ -92,7 +92,7 @@ def _features(found: Diagnosis, features: Assemblies | None) -> str:
             ]
             for units, names in zip(features.units, features.names, strict=True)
         ]
-        header, rest = ["unit", "like it", "members"], rows[_LISTED_FEATURES:]
+        header, rest = ["unit", "others like it", "members"], rows[_LISTED_FEATURES:]
         count = (
             f"Hidden units that stand above noise: {sum(map(len, features.units))} of "
             f"{found.rbm.n_hidden}. Distinct features among them: {len(features)}."

@@ -19,7 +19,7 @@ from ..paper.lab import Lab
 from ..paper.mnist import digits, pretrained
 from . import style
 
-_SHOWN_IMAGES, _SHOWN_ROWS, _SHOWN_FEATURES, _NAMED_UNITS, _NAME_LENGTH = 24, 40, 16, 24, 12
+_SHOWN_IMAGES, _SHOWN_ROWS, _SHOWN_FEATURES, _NAMED_UNITS, _NAME_LENGTH = 24, 40, 18, 24, 12
 _SHOWN_COURSES, _COURSE_ROWS = 6, 150
 _MARKERS = "*osP^X"
 _STORED = Lab()

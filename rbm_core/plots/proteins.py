@@ -65,6 +65,7 @@ def generated(known: Bits, natural: Bits, made: Bits, q: int) -> style.PanelFigu
     pairs.axline((0, 0), slope=1, color=style.GREY, linewidth=0.8)
     pairs.set(xlabel="natural", ylabel="generated", title="(c) Covariances of two letters")
     novelty.set(xlabel="sites that differ", ylabel="share", title="(d) To the nearest known one")
+    novelty.set_ylim(0, 1.35 * novelty.get_ylim()[1])
     novelty.legend()
     return fig
 
@@ -77,7 +78,7 @@ def mutants(rbm: RBM, codes: Bits, scores: Array) -> style.PanelFigure:
     edges = 0.5, n + 0.5, len(letters) - 0.5, -0.5
     image = ax.imshow(scores.T, style.SIGNED, vmin=-limit, vmax=limit, extent=edges, aspect="auto")
     ax.set_yticks(range(len(letters)), list(letters), fontsize=8)
-    ax.set_xticks(range(1, n + 1), [letters[code] for code in codes], fontsize=8)
+    ax.set_xticks(range(1, n + 1), [letters[c] for c in codes], fontsize=7, family="monospace")
     ax.tick_params(length=0)
     ax.set(xlabel="the sequence", ylabel="changed to")
     ax.figure.colorbar(image, ax=ax, label="change in log P").ax.tick_params(labelsize=9)
