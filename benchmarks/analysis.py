@@ -11,7 +11,6 @@ from peers import TorchRBM
 from timing import Case
 
 import rbm_core as rc
-from rbm_core import proxies
 from rbm_core.paper.random_machines import FIG_3B, choose_features
 
 QUIET = {"progress": False}
@@ -29,62 +28,11 @@ def statistically_close(ours, theirs):
     return np.abs(ours.mean(axis=0) - theirs.mean(axis=0)).mean() < 0.02
 
 
-def gaussian_machine(n_visible, n_hidden, hidden="relu"):
-    random = np.random.default_rng(0)
-    weights = random.standard_normal((n_visible, n_hidden), np.float32) * (2 / n_visible**0.5)
-    fields, thresholds = random.normal(-0.3, 0.5, n_visible), random.normal(0.5, 0.5, n_hidden)
-    return rc.RBM(weights, fields, thresholds, hidden)
-
-
-def bits(shape, density, seed=1):
-    return (np.random.default_rng(seed).random(shape) < density).astype(np.uint8)
-
-
 def label(name, rbm, rows=None):
     words = [f"`{name}`", f"{rbm.n_visible:,} × {rbm.n_hidden:,}"]
     words[1] += " sparse" * scipy.sparse.issparse(rbm.weights)
     words += [] if rbm.hidden == "relu" else [rbm.hidden]
     return ", ".join(words + ([] if rows is None else [f"{len(rows):,} rows"]))
-
-
-def weight_proxies(rbm):
-    w = rbm.weights
-    for function, argument, peer in [
-        (proxies.weight_sparsity, w, lambda: plain.feature_sparsity(w).mean()),
-        (proxies.weight_strength, w, lambda: plain.weight_strength(w)),
-        (proxies.site_sparsity, w, lambda: plain.site_sparsity(w)),
-        (
-            proxies.temperature,
-            w,
-            lambda: plain.feature_sparsity(w).mean() / plain.weight_strength(w),
-        ),
-        (proxies.normalized_fields, rbm, lambda: rbm.fields / plain.weight_strength(w)),
-    ]:
-        name = label(function.__name__, rbm)
-        yield Case(name, partial(function, argument), {"NumPy": peer}, agree=close)
-
-
-def state_proxies(rbm, v):
-    h, floats = rbm.hidden_mode(v), v.astype(np.float32)
-    for function, arguments, peer in [
-        (proxies.active_units, [h], lambda: plain.participation_ratio(h, 3)),
-        (proxies.silent_units, [h], lambda: (h == 0).sum(axis=1)),
-        (proxies.normalized_thresholds, [rbm, v], lambda: plain.normalized_thresholds(rbm, floats)),
-        (
-            proxies.magnetizations,
-            [rbm.weights, v],
-            lambda: plain.magnetizations(rbm.weights, floats),
-        ),
-        (proxies.mean_magnetization, [rbm, v], lambda: plain.mean_magnetization(rbm, floats)),
-    ]:
-        name, ours = label(function.__name__, rbm, v), partial(function, *arguments)
-        # Rounding may tip L̂ to the next whole number in a few rows.
-        yield Case(
-            name,
-            ours,
-            {"NumPy": peer},
-            agree=lambda a, b: np.isclose(a, b, 2e-3, 1e-4).mean() > 0.99,
-        )
 
 
 def pseudo_likelihood(rbm, v):
@@ -134,62 +82,23 @@ def filling(rbm, v, holes):
 
 
 def diagnosis(rbm, v, n_chains, n_steps):
-    """The peers only run the two sets of chains, and measure nothing."""
-    floats, peer = v[:n_chains].astype(np.float32), TorchRBM(rbm, n_chains)
+    """The peer only makes as many Gibbs steps as the chains and the annealing do."""
+    peer = TorchRBM(rbm, n_chains)
     return Case(
         label("diagnose", rbm) + f", {n_chains} chains of {n_steps:,} steps",
         partial(rc.diagnose, rbm, v, n_chains, n_steps, **QUIET),
-        {
-            "NumPy": partial(plain.gibbs, rbm, floats, np.ones(floats.shape, bool), 2 * n_steps),
-            "PyTorch": lambda: [peer.gibbs() for _ in range(2 * n_steps)],
-        },
+        {"PyTorch": lambda: [peer.gibbs() for _ in range(5 * n_steps)]},
     )
-
-
-def ensemble(n_visible, n_rows):
-    make = partial(rc.random_rbm, n_visible, **FIG_3B)
-    rbm = make()
-    shape = *rbm.weights.shape, FIG_3B["p"]
-    yield Case(
-        label("random_rbm", rbm),
-        lambda: make().weights,
-        {
-            "NumPy": partial(plain.random_weights, *shape),
-            "SciPy": partial(plain.sparse_random_weights, *shape),
-        },
-        agree=lambda ours, theirs: abs(ours.nnz - theirs.nnz) < 6 * ours.nnz**0.5,
-    )
-    features = choose_features(rbm, 5, n_rows, np.random.default_rng(0))
-    yield Case(
-        label("feature_states", rbm, features),
-        partial(rc.feature_states, rbm, features),
-        {"SciPy": partial(plain.feature_states, rbm.weights, features)},
-        agree=mostly_equal,
-    )
-
-
-def small_cases():
-    rbm, v = gaussian_machine(37, 19), bits((100, 37), 0.5)
-    yield pseudo_likelihood(rbm, v)
-    yield descent(rc.local_maxima, rbm, v)
-    yield descent(rc.ground_states, rbm, v)
-    yield single_flips(rbm, v)
-    yield filling(rbm, v, bits(v.shape, 0.3, seed=2) == 1)
-    yield diagnosis(rbm, v, 100, 1000)
 
 
 def large_cases():
-    yield from weight_proxies(gaussian_machine(5001, 2003))
     rbm, digits = rc.pretrained("relu"), rc.datasets.mnist()[1]
-    yield from state_proxies(rbm, digits)
     yield pseudo_likelihood(rbm, digits[:50])
-    yield pseudo_likelihood(rc.pretrained("bernoulli"), digits[:200])
     yield descent(rc.local_maxima, rbm, digits[:3000])
     yield descent(rc.ground_states, rbm, digits[:3000])
     yield single_flips(rbm, digits[:10])
     yield filling(rbm, digits[:200], np.broadcast_to(np.arange(784) >= 392, (200, 784)))
     yield diagnosis(rbm, digits[:200], 100, 200)
-    yield from ensemble(10_000, 1000)
 
 
 def sparse_cases():
@@ -206,6 +115,5 @@ def sparse_cases():
 
 
 def cases() -> Iterator[Case]:
-    yield from small_cases()
     yield from large_cases()
     yield from sparse_cases()

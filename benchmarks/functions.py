@@ -9,13 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from timing import Case, table
 
-TOPICS = [
-    "machines",
-    "analysis",
-    "replica",
-    "commands",
-    "deep",
-]
+TOPICS = ["machines", "analysis", "commands", "deep"]
 
 
 def cases(topics: Iterable[str] = TOPICS) -> Iterator[Case]:

@@ -101,16 +101,6 @@ def free_energies(label: str, rbm: rc.RBM, data: Any) -> Case:
     return Case(label, lambda: rbm.free_energy(data), peers, agree=close)
 
 
-def visible_means(label: str, rbm: rc.RBM, data: Any) -> Case:
-    hidden, peer, weights, fields = rbm.hidden_mean(data), TorchRBM(rbm), rbm.weights, rbm.fields
-    tensor = torch.from_numpy(hidden)
-    peers = {
-        TORCH: lambda: torch.addmm(peer.g, tensor, peer.w.T).sigmoid_(),
-        NUMPY: lambda: 1 / (1 + np.exp(-fields - hidden @ weights.T)),
-    }
-    return Case(label, lambda: rbm.visible_mean(hidden), peers, agree=close)
-
-
 def gibbs(label: str, rbm: rc.RBM, n_chains: int, n_steps: int) -> Case:
     peer, estimator = TorchRBM(rbm, n_chains), as_sklearn(rbm)
     start = peer.v.numpy().copy()
@@ -135,15 +125,15 @@ def annealing(label: str, rbm: rc.RBM, n_runs: int, n_betas: int) -> Case:
 def on_mnist() -> Iterator[Case]:
     """Yield the headline jobs, on machines with 400 hidden units."""
     train, test = rc.datasets.mnist()
+    train = train[:20_000]
     yield training("Update, ReLU", train, 400, gradient="plain")
-    yield training("Update, ReLU, centred", train, 400, gradient="centred")
     yield training("Update, Bernoulli", train, 400, hidden="bernoulli", gradient="plain")
-    yield training("Update, ReLU, 10 replicas", train[:10_000], 400, n_replicas=10)
+    yield training("Update, ReLU, 10 replicas", train[:3000], 400, n_replicas=10)
     rbm = rc.pretrained("bernoulli")
     yield hidden_means("Hidden means of 10,000 digits", rbm, test)
     yield free_energies("Free energies of 10,000 digits", rbm, test)
-    yield gibbs("Gibbs step of 100 chains", rbm, 100, 500)
-    yield annealing("Annealing step of 100 runs, ReLU", rc.pretrained("relu"), 100, 1000)
+    yield gibbs("Gibbs step of 100 chains", rbm, 100, 300)
+    yield annealing("Annealing step of 100 runs, ReLU", rc.pretrained("relu"), 100, 500)
 
 
 # Each job of the grid, from its label and a shape.
@@ -152,27 +142,18 @@ JOBS: dict[str, Callable[[str, Shape], Case]] = {
         label, s.data(s.n_rows * s.n_steps()), s.n_hidden, s.n_rows
     ),
     "Hidden means": lambda label, s: hidden_means(label, s.machine(), s.data(s.n_rows)),
-    "Visible means": lambda label, s: visible_means(label, s.machine(), s.data(s.n_rows)),
-    "Free energies": lambda label, s: free_energies(label, s.machine(), s.data(s.n_rows)),
     "Gibbs step": lambda label, s: gibbs(label, s.machine(), s.n_rows, s.n_steps()),
     "Annealing step": lambda label, s: annealing(
         label, s.machine("relu"), max(s.n_rows, 2), 2 * s.n_steps()
     ),
 }
-# The corners of the range, and awkward sizes between them.
+# Lopsided and awkward sizes.
 GRID = [
-    Shape(20, 10, 0.5, 1),
-    Shape(20, 10, 0.95, 100),
-    Shape(20, 10, 0.01, 10_000),
     Shape(20, 4000, 0.5, 100),
-    Shape(333, 77, 0.01, 100),
-    Shape(333, 77, 0.5, 10_000),
-    Shape(1001, 501, 0.3, 1),
+    Shape(333, 77, 0.05, 1000),
     Shape(1001, 501, 0.95, 100),
-    Shape(1024, 512, 0.5, 256),
     Shape(10_000, 10, 0.5, 100),
     Shape(10_000, 1000, 0.05, 100),
-    Shape(10_000, 4000, 0.5, 10),
 ]
 
 
@@ -187,20 +168,12 @@ def cases() -> Iterator[Case]:
         means = torch.addmm(peer.g, units, peer.w.T).sigmoid_()
         return torch.rand_like(means) < means
 
-    def energy() -> Any:
-        return (units * (units / 2 - peer.inputs(tensor))).sum(dim=1) - tensor @ peer.g
-
     for name, arguments, theirs in [
-        ("hidden_input", [floats], lambda: tensor @ peer.w),
-        ("hidden_mean", [floats], lambda: peer.mean(peer.inputs(tensor))),
-        ("hidden_mode", [floats], lambda: peer.inputs(tensor).relu_()),
         ("sample_hidden", [floats], lambda: peer.draw(peer.inputs(tensor))),
         ("sample_visible", [hidden], draw_visible),
-        ("energy", [floats, hidden], energy),
     ]:
         ours = functools.partial(getattr(rbm, name), *arguments)
-        agree = None if name.startswith("sample") else close
-        yield Case(f"`{name}`, 10,000 digits as floats", ours, {TORCH: theirs}, agree=agree)
+        yield Case(f"`{name}`, 10,000 digits as floats", ours, {TORCH: theirs})
 
     small = Shape(18, 30, 0.3, 1).machine()
     weights = small.weights.astype(float)

@@ -32,64 +32,9 @@ def _with_values(weights, values):
     return scipy.sparse.csc_array((values, weights.indices, weights.indptr), shape=weights.shape)
 
 
-def _squared(weights):
-    sparse = scipy.sparse.issparse(weights)
-    return _with_values(weights, weights.data**2) if sparse else weights * weights
-
-
-def _sums_of_squares(weights, axis):
-    if scipy.sparse.issparse(weights):
-        return _squared(weights).sum(axis=axis)
-    return np.einsum("ij,ij->" + "ji"[axis], weights, weights)
-
-
-def participation_ratio(x, a):
-    powers = x * x if a == 2 else x * x * np.abs(x) if a == 3 else np.abs(x) ** a
-    return powers.sum(axis=-1) ** 2 / np.maximum(np.vecdot(powers, powers), 1e-30)
-
-
-def feature_sparsity(weights):
-    squares = _squared(weights)
-    fourths = np.maximum(_sums_of_squares(squares, 0), 1e-30)
-    return squares.sum(axis=0) ** 2 / fourths / weights.shape[0]
-
-
-def weight_strength(weights):
-    values = weights.data if scipy.sparse.issparse(weights) else weights
-    return np.vdot(values, values) / weights.shape[1]
-
-
-def site_sparsity(weights):
-    squares = _sums_of_squares(weights, 1)
-    return squares / squares.mean()
-
-
-def normalized_thresholds(rbm, v):
-    inputs = v.mean(axis=0) @ rbm.weights
-    return (rbm.thresholds - inputs) / np.sqrt(weight_strength(rbm.weights))
-
-
-def _overlaps(weights, inputs):
-    return (2 * inputs - weights.sum(axis=0)) / np.maximum(abs(weights).sum(axis=0), 1e-30)
-
-
-def magnetizations(weights, v):
-    return _overlaps(weights, v @ weights)
-
-
-def mean_magnetization(rbm, v):
-    inputs = v @ rbm.weights
-    counts = np.rint(participation_ratio(MODES[rbm.hidden](inputs - rbm.thresholds), 3))
-    ranked = np.sort(_overlaps(rbm.weights, inputs), axis=1)[:, ::-1]
-    totals = ranked[:, : int(counts.max()) + 1].cumsum(axis=1)
-    return totals[np.arange(len(v)), counts.astype(int) - 1] * (counts > 0) / np.maximum(counts, 1)
-
-
 def pseudo_log_likelihood(rbm, v):
     weights, net, signs = rbm.weights, v @ rbm.weights - rbm.thresholds, 1 - 2 * v
-    if rbm.hidden == "linear":
-        gains = signs * (net @ weights.T) + _sums_of_squares(weights, 1) / 2
-    elif scipy.sparse.issparse(weights):
+    if scipy.sparse.issparse(weights):
         unit, gains, entries = LOG_PARTITIONS[rbm.hidden], np.empty_like(v), weights.tocoo()
         for x, sign, gain in zip(net, signs, gains, strict=True):
             changes = unit(x[entries.col] + sign[entries.row] * entries.data) - unit(x)[entries.col]
@@ -135,35 +80,6 @@ def single_flips(rbm, weights, v):
             if not moved:
                 break
     return states
-
-
-def random_weights(n_visible, n_hidden, p):
-    """Draw every entry, which is faster than `scipy.sparse.random_array` unless p is tiny."""
-    uniforms = np.random.default_rng(0).random(n_visible * n_hidden, np.float32)
-    places = np.flatnonzero(uniforms < p)
-    values = np.copysign(np.float32(n_visible**-0.5), uniforms[places] - p / 2)
-    starts = places.searchsorted(n_visible * np.arange(n_hidden + 1))
-    return scipy.sparse.csc_array((values, places % n_visible, starts), (n_visible, n_hidden))
-
-
-def sparse_random_weights(n_visible, n_hidden, p):
-    random, value = np.random.default_rng(0), np.float32(n_visible**-0.5)
-    return scipy.sparse.random_array(
-        (n_visible, n_hidden),
-        density=p,
-        format="csc",
-        rng=random,
-        data_sampler=lambda size: random.choice([-value, value], size),
-    )
-
-
-def feature_states(weights, features):
-    if not scipy.sparse.issparse(weights):
-        return weights.T[features].sum(axis=1) > 0
-    starts = np.arange(len(features) + 1) * features.shape[1]
-    parts = np.ones(features.size, weights.dtype), features.ravel(), starts
-    chosen = scipy.sparse.csr_array(parts, shape=(len(features), weights.shape[1]))
-    return (chosen @ weights.T).toarray() > 0
 
 
 def draw_hidden(kind, x, random):

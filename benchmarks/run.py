@@ -1,10 +1,9 @@
 """Time rbm-core beside its peers, and write the book's tables: python benchmarks/run.py
 
-Needs Linux, the `benchmark` extra and an otherwise idle machine, and takes about half an hour.
+Needs Linux, the `benchmark` extra and an otherwise idle machine, and takes about 15 minutes.
 """
 
 import argparse
-import functools
 import os
 import platform
 import re
@@ -15,23 +14,15 @@ from pathlib import Path
 import functions
 import llvmlite.binding
 import machines
-import numpy as np
 import scaling
 import threadpoolctl
 import waits
 from machines import SKLEARN, TORCH
-from timing import OURS, Case, lead, milliseconds, race, table
+from timing import OURS, lead, milliseconds, race, table
 
-import rbm_core as rc
 from rbm_core._util.provenance import current_commit
 
 RESULTS = Path(__file__).parents[1] / "book" / "speed-results.txt"
-# The rows that each job multiplies by the weights: 0/1 ones, and real ones.
-PRODUCTS = {
-    "Update, ReLU": (400, 100),
-    "Hidden means of 10,000 digits": (10_000, 0),
-    "Annealing step of 100 runs, ReLU": (100, 100),
-}
 
 
 def machine() -> Iterator[str]:
@@ -46,32 +37,14 @@ def machine() -> Iterator[str]:
     )
 
 
-@functools.cache
-def mnist_times() -> dict[str, dict[str, float]]:
-    return {case.label: race(case) for case in machines.on_mnist()}
-
-
 def mnist() -> Iterator[str]:
     yield f"| Milliseconds | {OURS} | {SKLEARN} | {TORCH} |"
     yield "|---|--:|--:|--:|"
-    for label, times in mnist_times().items():
+    for case in machines.on_mnist():
+        label, times = case.label, race(case)
         cells = {peer: f"{milliseconds(t)} ({t / times[OURS]:.1f}×)" for peer, t in times.items()}
         peers = " | ".join(cells.get(peer, "–") for peer in (SKLEARN, TORCH))
         yield f"| {label} | {milliseconds(times[OURS])} | {peers} |"
-
-
-def floor() -> Iterator[str]:
-    square, density = np.ones((3000, 3000), np.float32), rc.datasets.mnist()[0].mean()
-    seconds_a_term = race(Case("", lambda: square @ square, {}))[OURS] / len(square) ** 3
-    yield f"NumPy multiplies large float32 matrices at {2e-9 / seconds_a_term:.0f} GFLOP/s here."
-    yield ""
-    yield f"| Milliseconds | {OURS} | All terms | Nonzero terms | Distance |"
-    yield "|---|--:|--:|--:|--:|"
-    for label, (binary, real) in PRODUCTS.items():
-        ours, a_row = mnist_times()[label][OURS], 784 * 400 * seconds_a_term
-        dense, least = (binary + real) * a_row, (density * binary + real) * a_row
-        cells = " | ".join(map(milliseconds, (ours, dense, least)))
-        yield f"| {label} | {cells} | {ours / least:.1f}× |"
 
 
 def shapes() -> Iterator[str]:
@@ -85,12 +58,10 @@ def shapes() -> Iterator[str]:
 SECTIONS = {
     "machine": machine,
     "mnist": mnist,
-    "floor": floor,
     "shapes": shapes,
     "scaling": scaling.table,
     "processes": waits.processes,
-    **{name: lambda name=name: table(functions.cases([name])) for name in functions.TOPICS},
-    "notebooks": waits.notebooks,
+    "others": lambda: table(functions.cases()),
 }
 
 

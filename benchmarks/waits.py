@@ -1,4 +1,4 @@
-"""What a user waits for as a whole: a new process, the paper's training, each notebook."""
+"""What a user waits for as a whole: a new process, and the paper's training."""
 
 import os
 import subprocess
@@ -7,17 +7,15 @@ import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from timing import OURS, Case, race
 
 import rbm_core as rc
-from rbm_core.app import book, chapters
 from rbm_core.paper import Lab, mnist
 
 TRAINING = (
     "import rbm_core as rc;"
-    "rc.train(rc.datasets.mnist()[0][:{}], {}, epochs=2, progress=False);"
+    "rc.train(rc.datasets.mnist()[0][:{}], {}, epochs=1, learning_rate=1e-3, progress=False);"
     "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
 )
 
@@ -50,21 +48,10 @@ def processes() -> Iterator[str]:
         yield f"| {label} | {median(partial(python, *arguments)):.2f} s |"
     with tempfile.TemporaryDirectory() as cache:
         small = partial(python, "-c", TRAINING.format(1000, 50), NUMBA_CACHE_DIR=cache)
-        yield f"| A first training on 1,000 digits, with compilation | {once(small):.1f} s |"
+        yield f"| A first PCD epoch on 1,000 digits, with compilation | {once(small):.1f} s |"
         yield f"| The same, in each later process | {median(small):.1f} s |"
     protocol = mnist.protocol(Lab(), "relu") | {"epochs": 2, "progress": False}
     seconds = median(partial(rc.train, rc.datasets.mnist()[0], **protocol))
     yield f"| The paper's 600,000 updates, from the time of 6,000 | {seconds * 100 / 60:.1f} min |"
     kilobytes = int(python("-c", TRAINING.format(60_000, 400)))
     yield f"| Peak memory of a process that trains on MNIST | {kilobytes * 1.024e-3:.0f} MB |"
-
-
-def notebooks() -> Iterator[str]:
-    """Yield a Markdown table of each notebook's time at the default profile."""
-    yield "| Notebook | Seconds |"
-    yield "|---|--:|"
-    with tempfile.TemporaryDirectory() as scratch:
-        for path in sorted((book.SOURCES / "notebooks").glob("*.ipynb")):
-            where = Path(scratch) / path.name, "paper", None
-            run = partial(chapters.execute, chapters.read(path), *where, cwd=Path(scratch))
-            yield f"| `{path.stem}` | {once(run):.0f} |"

@@ -4,13 +4,16 @@ import contextlib
 import functools
 import gc
 import hashlib
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
+from tqdm import tqdm
 
 from .pool import turn
 
@@ -45,6 +48,27 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+class _Notice(event.Listener):
+    """Says what the wait is, on a line that goes away. Numba compiles one function at a time."""
+
+    line: Any = None
+
+    def on_start(self, happening: Any) -> None:
+        function = happening.data["dispatcher"].py_func
+        is_watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
+        if self.line is None and is_watched and str(function.__module__).startswith("rbm_core."):
+            text = "Compiling for this processor. Later runs will not wait."
+            self.line = function, tqdm(bar_format=text, leave=False)
+
+    def on_end(self, happening: Any) -> None:
+        if self.line and self.line[0] is happening.data["dispatcher"].py_func:
+            self.line[1].close()
+            self.line = None
+
+
+event.register("numba:compile", _Notice())
 
 
 def jit(
