@@ -137,5 +137,5 @@ def as_table(data: Data) -> LabelledData:
     if weights is not None:
         weights = np.asarray(weights, np.float64)
         if weights.shape != values.shape[:1] or not (weights.min() >= 0 < weights.sum() < np.inf):
-            raise ValueError("weights must be one finite number a row, none negative, not all 0.")
+            raise ValueError("Give one finite weight a row, none negative, not all zero.")
     return replace(table, values=values, columns=names, weights=weights)

@@ -285,4 +285,5 @@ def test_weights_decide_the_law(fit):
             each[:2] @ [0.2, 0.8]
         )
         assert transformer.transform(rows).shape == (400, 2)
-    assert law(rbm)[STATES[:, 0] == 2].sum() == pytest.approx(0.8, abs=0.05)
+    error = 0.1 if fit == "partial_fit" else 0.05  # a stream has no end at which to balance it
+    assert law(rbm)[STATES[:, 0] == 2].sum() == pytest.approx(0.8, abs=error)

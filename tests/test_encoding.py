@@ -127,5 +127,5 @@ def test_a_machine_learns_the_weighted_law(tmp_path):
 
 @pytest.mark.parametrize("weights", [[1], [1, -1], [0, 0], [1, np.nan], [1, np.inf]])
 def test_bad_weights_are_refused(weights):
-    with pytest.raises(ValueError, match="weights must be"):
+    with pytest.raises(ValueError, match="one finite weight a row"):
         rc.train(LabelledData(ROWS[:2], weights=weights))

@@ -18,7 +18,13 @@ ROWS, PARTS = rc.datasets.planted_parts(600, 30, 5, 6, n_active=1.5)
 pytestmark = pytest.mark.filterwarnings("ignore:The machine")  # the runs are short
 
 
-@parametrize_with_checks([RBMTransformer(4, epochs=2)])
+RANDOM = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "Rows are drawn by weight, at random."
+    for kind in ("dense", "sparse")
+}
+
+
+@parametrize_with_checks([RBMTransformer(4, epochs=2)], expected_failed_checks=lambda _: RANDOM)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -77,7 +77,8 @@ class Categorical(Visible, Layer, hidden=False):
     @classmethod
     def by_site(cls, array: Array, axis: int = -1) -> Array:
         axis %= array.ndim
-        shape = *array.shape[:axis], cls.n_categories, -1, *array.shape[axis + 1 :]
+        n_sites = array.shape[axis] // cls.n_categories
+        shape = *array.shape[:axis], cls.n_categories, n_sites, *array.shape[axis + 1 :]
         return array.reshape(shape).swapaxes(axis, axis + 1)
 
     @classmethod

@@ -129,7 +129,9 @@ class BalancedLearner(Learner):
         grow without end, and no later fall of the rate repairs them.
         """
         probe, self._n_stalled = Probe(self, self._table), self._n_stalled + 1
-        if (loss := -probe.score(self.machine)) < self._best_loss:
+        now, best = (abs(each["weights"]).sum() for each in (self._parameters, self._best))
+        # Weights that have shrunk are the penalty's doing, and it may cost what it likes.
+        if (loss := -probe.score(self.machine)) < self._best_loss or now < best:
             self._best_loss, self._n_stalled = loss, 0
             _copy(self._parameters, self._best)
         is_early = self.time < self.settings[0].decay_start * self.n_updates

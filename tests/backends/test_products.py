@@ -21,7 +21,7 @@ PARTS = st.sampled_from([1, 2, 3, 8, 64])
 def in_parts(n_parts, primitive, *arguments):
     """Cut the work as for so many threads, however many there are."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(launch, "count_parts", lambda cycles: n_parts)
+        patch.setattr(type(launch.cores), "count", lambda _, cycles: n_parts)
         primitive(*arguments)
 
 

@@ -51,7 +51,7 @@ def test_the_page_runs_with_default_settings():
     rbm, report = names["rbm"], names["report"]
     assert rbm.hidden == "spin"
     assert report.fit["loss"].value < 1 / 3
-    assert "spin hidden units" in report.to_html()
+    assert "hidden ones (spin)" in report.to_html()
     assert names["samples"].visible.mean() == pytest.approx(names["data"].mean(), abs=0.06)
 
 

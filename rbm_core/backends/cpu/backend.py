@@ -87,7 +87,7 @@ class CpuBackend(Backend):
         return _aligned(shape, dtype)
 
     def repeater(self, step: Step, replay: bool) -> Callable[[int], None]:
-        return threads.Repeater(step)
+        return functools.partial(threads.cores.repeat, step)
 
     def select_rows(self, data: Bits, order: Array, clock: Array, out: Bits) -> None:
         parallel(steps.select_rows)(out.size, (data, order, clock, out))

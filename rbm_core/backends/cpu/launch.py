@@ -5,7 +5,7 @@ parallel loop in all, and a kernel hands it its own address.
 """
 
 import functools
-import threading
+import time
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -18,8 +18,7 @@ from numba.core import cgutils
 from ..._util.jit import jit, label
 from ..._util.pool import turn
 from .llvm import intrinsic
-
-_WORTH_A_THREAD = 20_000  # cycles; waking one costs about as much
+from .threads import cores
 
 # Marks a kernel or a piece of one. It is spliced into its caller, and so compiled only once.
 spliced = numba.njit(inline="always")
@@ -99,19 +98,6 @@ def _run(loop: int, last_phase: int, part: int, n_parts: int, job: Any) -> int:
     return 0
 
 
-class _Allowance(threading.local):
-    n_threads = 0  # a loop that sets it spares each launch the locks that guard numba's own count
-
-
-allowance = _Allowance()
-
-
-def count_parts(cycles: int) -> int:
-    """Return how many threads should share a job of about this cost."""
-    worthy = cycles // _WORTH_A_THREAD
-    return min(worthy, allowance.n_threads or numba.get_num_threads()) if worthy > 1 else 1
-
-
 @functools.cache
 def parallel(body: Any, function: Any = None) -> Callable[..., None]:
     """Return ``launch(cycles, job, n_phases=1)``, which runs a `spliced` kernel.
@@ -126,12 +112,14 @@ def parallel(body: Any, function: Any = None) -> Callable[..., None]:
     run = jit(allocates=False)(copy)
 
     def launch(cycles: int, job: tuple[object, ...], n_phases: int = 1) -> None:
-        n_parts = count_parts(cycles)
+        n_parts = cores.count(cycles)
         if n_parts == 1 or not turn.acquire(blocking=False):
             run(0, n_phases - 1, 0, 1, job)
             return
         try:
+            start = time.perf_counter()
             run(_loop_address(), n_phases - 1, 0, n_parts, job)
+            cores.note(cycles, start)
         finally:
             turn.release()
 

@@ -1,56 +1,50 @@
 """Who gets the cores. Nothing here changes a result, only how soon it comes."""
 
-import math
+import threading
 import time
-from collections import deque
 from collections.abc import Callable
 
 import numba
 
-from .launch import allowance
-
-_WINDOW = 0.01  # seconds over which a thread count is timed
-_MARGIN = 0.9  # one thread must be clearly faster
-_TRIAL_SHARE = 0.01  # of the time, spent on trying the count that seemed slower
+_WORTH_A_THREAD = 20_000  # cycles; waking one costs about as much
+_FAIR_START, _FAIR_CYCLE = 5e-4, 3e-9  # seconds; a launch that takes longer has stalled
+_LONGEST_STALL, _PATIENCE, _TOLERATED = 0.03, 0.03, 0.05  # seconds, seconds, and a share of time
 
 
-class Repeater:
-    """Runs a step many times, on all threads or on one, whichever is proving faster.
+class _Cores(threading.local):
+    """Decides how many threads share a launch.
 
-    A step is a dozen short parallel loops. When another program takes a core, each loop waits for
-    the thread that lost it, and one thread is then up to twenty times faster than two.
+    When another program takes a core, each launch waits for the thread that lost it, and one thread
+    is then up to twenty times faster than two. So launches run alone whenever such stalls have
+    taken more than a small share of the recent time.
     """
 
-    def __init__(self, step: Callable[[], None]) -> None:
-        self._step = step
-        self._allowed, self._shared = numba.get_num_threads(), True
-        # The best of a few windows, so that one hiccup does not decide.
-        self._recent = {True: deque([0.0], maxlen=3), False: deque([math.inf], maxlen=1)}
-        self._until_trial = 10 * _WINDOW
-        self._elapsed, self._count = 0.0, 0
+    _allowed = 0  # set by a loop, which spares each launch the locks that guard numba's own count
+    _forgiven_at = 0.0
 
-    def __call__(self, count: int) -> None:
+    def count(self, cycles: int) -> int:
+        """Return how many threads should share a job of about this cost."""
+        worthy = cycles // _WORTH_A_THREAD
+        if worthy < 2 or self._forgiven_at - time.perf_counter() > _PATIENCE / _TOLERATED:
+            return 1
+        return min(worthy, self._allowed or numba.get_num_threads())
+
+    def note(self, cycles: int, start: float) -> None:
+        """Take note of a shared launch that has just ended."""
+        now = time.perf_counter()
+        if (stall := now - start - _FAIR_START - cycles * _FAIR_CYCLE) > 0:
+            self._forgiven_at = (
+                max(self._forgiven_at, now) + min(stall, _LONGEST_STALL) / _TOLERATED
+            )
+
+    def repeat(self, step: Callable[[], None], count: int) -> None:
+        """Run a step many times."""
+        outer, self._allowed = self._allowed, numba.get_num_threads()
         try:
             for _ in range(count):
-                allowance.n_threads = self._allowed if self._shared else 1
-                start = time.perf_counter()
-                self._step()
-                self._elapsed += time.perf_counter() - start
-                self._count += 1
-                if self._elapsed > _WINDOW:
-                    self._choose()
+                step()
         finally:
-            allowance.n_threads = 0
+            self._allowed = outer
 
-    def _choose(self) -> None:
-        self._recent[self._shared].append(self._elapsed / self._count)
-        costs = {shared: min(times) for shared, times in self._recent.items()}
-        best = _MARGIN * costs[True] <= costs[False]
-        self._until_trial -= self._elapsed
-        if self._until_trial > 0:
-            self._shared = best
-        else:
-            self._shared = not best
-            slower = costs[not best] if costs[not best] < math.inf else costs[best]
-            self._until_trial = max(_WINDOW, slower) / _TRIAL_SHARE
-        self._elapsed, self._count = 0.0, 0
+
+cores = _Cores()
