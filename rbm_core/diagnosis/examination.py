@@ -189,6 +189,13 @@ def _cautions(
             "These are the training rows. The regime allows for that, but the likelihood and the "
             "agreement flatter the machine. Diagnose held-out rows too."
         )
+    if match and match.sees_copies:
+        rows, samples = (np.median(each) for each in match.copying.distances)
+        if samples < 0.7 * (rows - 1):
+            yield (
+                f"The samples are near copies of training rows: {samples:g} units from one, where "
+                f"the rows are {rows:g} from each other. Try a higher penalty or fewer units."
+            )
     if match and match.likelihood.gain.value < -2 * match.likelihood.gain.stderr - 0.01:
         yield (
             "The machine predicts this data worse than independent units do. It may have "

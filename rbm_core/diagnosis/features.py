@@ -16,7 +16,7 @@ from ..table import Data, column_means
 from .controls import RARE, noise_edge, real_units, training_edge
 from .measures import spread_out
 
-_MEMBER = 0.4  # of a feature's largest loading
+_MEMBER = 0.3  # of a feature's largest loading
 _MOST_VALUES, _LEAST_ROWS = 1 << 26, 5000
 
 
@@ -38,7 +38,7 @@ class Assemblies:
     activity
         Its time course, (rows, features), in standard deviations. It rises with its members.
     loadings
-        Each visible unit's correlation with that activity: (N, features), or (N, q, features).
+        Each visible unit's correlation with the feature: (N, features), or (N, q, features).
     units
         The hidden units that are most like the feature. The likest is first, and gives its number.
     """
@@ -103,7 +103,7 @@ def assemblies(rbm: RBM, data: Data, training: Data | None = None) -> Assemblies
 
     Hidden units come as copies, halves, blends and mirror images of one another. So this takes all
     that stand above noise, keeps the directions that they span and along which the data varies by
-    more than noise, and rotates those to be sparse (varimax). A member has at least 0.4 of its
+    more than noise, and rotates those to be sparse (varimax). A member has at least 0.3 of its
     feature's largest loading. If the ``training`` rows are given, the features are found on those,
     and only their activity is for ``data``.
     """
@@ -132,7 +132,11 @@ def assemblies(rbm: RBM, data: Data, training: Data | None = None) -> Assemblies
         members.append(np.argsort(-sizes, kind="stable")[: (sizes >= _MEMBER * sizes.max()).sum()])
         letters = [f": {labels[c]}" * bool(rbm.n_categories) for c in sites[members[-1]].argmax(1)]
         names.append([columns[i] + end for i, end in zip(members[-1], letters, strict=True)])
-    filters = filters.astype(np.float32)
-    activity = np.vstack([rows.values[b] @ filters for b in row_blocks(*rows.values.shape)])
-    activity -= table.means() @ filters
+    # Negative weights cancel overlaps, but in full make a feature dip when its neighbour fires.
+    filters = np.maximum(filters, filters / 2).astype(np.float32)
+    activity, known = (
+        np.vstack([part[b] @ filters for b in row_blocks(*part.shape)])
+        for part in (rows.values, some)
+    )
+    activity = (activity - known.mean(axis=0)) / (known.std(axis=0) + 1e-30)
     return Assemblies(members, names, activity, shown(loadings, 0), groups)

@@ -89,7 +89,7 @@ RULES = (
     _rule(
         "compositional",
         "States combine several sparse features.",
-        "contrast ≥ 1.4, prototypes ≤ 0.88, density ≤ 0.8",
+        "contrast ≥ 1.4, prototypes ≤ 0.88, density ≤ 0.9",
     ),
 )
 

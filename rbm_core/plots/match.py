@@ -9,7 +9,7 @@ from ..diagnosis import Match
 from . import style
 
 _SIDES = ("data", style.GREY), ("samples", style.BLUE)
-_MOST_POINTS, _MOST_BINS = 3000, 40
+_MOST_POINTS, _MOST_BINS = 3000, 60
 
 
 def _laws(ax: Axes, laws: Array, names: tuple[str, str], unit: str) -> None:

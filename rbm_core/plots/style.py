@@ -143,7 +143,7 @@ def raster(ax: Axes, rows: Array, *, signed: bool = False, name: str = "") -> No
     colours = LinearSegmentedColormap.from_list(
         "", list(zip(stops, to_rgba_array(shades), strict=True))
     )
-    smoothing = "none" if rows.shape[1] <= 500 else "antialiased"
+    smoothing = "none" if rows.shape[1] <= 1500 else "antialiased"
     image = ax.imshow(
         rows, colours, vmin=-limit * signed, vmax=limit, aspect="auto", interpolation=smoothing
     )

@@ -78,6 +78,7 @@ def test_memorised_noise_is_paramagnetic_on_its_own_rows():
     assert found.match.likelihood.gain.value > 3  # it has memorised them
     assert (found.regime, len(found.assemblies)) == ("paramagnetic", 0)
     assert "training rows" in found.cautions[0]
+    assert "copies" in found.cautions[1]
 
 
 def test_unreliable_parts_are_compositional_and_clusters_are_named():
@@ -92,7 +93,7 @@ def test_undecided_says_which_bound_failed_by_how_much_and_what_to_try():
     evidence = dict.fromkeys(regimes.EVIDENCE, Estimate(2, 0)) | {
         "single": Estimate(0, 0),
         "prototypes": Estimate(0.5, 0.01),
-        "density": Estimate(0.95, 0.01),
+        "density": Estimate(1.05, 0.01),
     }
     rule = regimes.classify(evidence)
     assert (rule.regime, [each.name for each in rule.conditions]) == ("undecided", ["density"])
