@@ -3,8 +3,7 @@
     python benchmarks/defaults.py [--seed S] [--images FILE] [--hidden KIND] [--long] [WORD ...]
 
 "loss" is the held-out pseudo-likelihood loss over that of independent units. "match" is the mean
-cosine between a planted part and the feature most like it. It takes about a quarter of an
-hour of one core.
+cosine between a planted part and the feature most like it. It takes about an hour of one core.
 """
 
 import argparse
