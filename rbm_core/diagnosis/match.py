@@ -34,7 +34,7 @@ class Match:
     cluster_noise
         How far off the shares of a perfect machine would be.
     fault
-        None if the frequencies agree. Otherwise "training" if the machine is wrong, "sampling" if
+        None if no error stands above the noise. Otherwise "training" if the machine is wrong, "sampling" if
         the samples cannot be trusted to be the machine's, or "data" if these rows differ from the
         training rows.
     """
@@ -88,6 +88,8 @@ class Match:
     @property
     def verdict(self) -> str:
         """Whether the frequencies agree, and if not, why and what to try."""
+        if self.fault is None and self.clusters.off_by > _OFF_BY:
+            return "The rows or the chains are too few to tell whether the frequencies agree."
         if self.fault is None:
             doubt = "" if self.likelihood.converged else ", but annealing has not converged"
             return f"The machine's frequencies agree with the data's{doubt}."
