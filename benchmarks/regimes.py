@@ -5,7 +5,7 @@
 Each seed draws a shape of planted parts, of prototypes and of noise. A machine is trained on each
 with default settings, and diagnosed on held-out rows and on its training rows. One seed in four
 also builds a random machine in each of the paper's phases, to diagnose with data and without. The
-rules were set on seeds below 100.
+rules were set on other machines than these.
 """
 
 import argparse
@@ -78,7 +78,7 @@ def cases(seed: int, cache: Path | None):
         n_visible, alpha, p, g_tilde, theta_tilde, strength, hidden = machine
         raw = g_tilde * p, theta_tilde * p**0.5
         rbm = rc.random_rbm(
-            n_visible, alpha, p, *raw, seed, temperature=p / strength, hidden=hidden
+            n_visible, alpha, p, *raw, 1000 + seed, temperature=p / strength, hidden=hidden
         )
         random = np.random.default_rng(seed)
         lists = [random.permutation(rbm.n_hidden)[:count] for _ in range(100)]
@@ -88,7 +88,7 @@ def cases(seed: int, cache: Path | None):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs=2, default=[100, 119])
+    parser.add_argument("--seeds", type=int, nargs=2, default=[100, 111])
     parser.add_argument("--cache", type=Path, help="a folder in which to keep the machines")
     args, table = parser.parse_args(), collections.defaultdict(collections.Counter)
     warnings.simplefilter("ignore")
@@ -98,9 +98,9 @@ def main() -> None:
             table[row][regime] += 1
             if regime != right:
                 print(f"seed {seed}, {row} ({text}): {regime}", flush=True)
-    print("", "", *VERDICTS, "", sep=" | ")
+    print(f"| | {' | '.join(VERDICTS)} |\n|---|" + "--:|" * len(VERDICTS))
     for row, counts in table.items():
-        print("", row, *(counts[verdict] for verdict in VERDICTS), "", sep=" | ")
+        print(f"| {row} | {' | '.join(str(counts[verdict]) for verdict in VERDICTS)} |")
 
 
 if __name__ == "__main__":

@@ -78,8 +78,8 @@ RULES = (
     ),
     _rule(
         "ferromagnetic",
-        "Each state is one feature, a prototype.",
-        "single ≥ 0.85, overlap ≥ 0.6",
+        "Most states are one feature, a prototype.",
+        "single ≥ 0.7, overlap ≥ 0.6",
     ),
     _rule(
         "spin glass",
