@@ -34,9 +34,9 @@ class Match:
     cluster_noise
         How far off the shares of a perfect machine would be.
     fault
-        None if no error stands above the noise. Otherwise "training" if the machine is wrong, "sampling" if
-        the samples cannot be trusted to be the machine's, or "data" if these rows differ from the
-        training rows.
+        None if no error stands above the noise. Otherwise "training" if the machine is wrong,
+        "sampling" if the samples cannot be trusted to be the machine's, or "data" if these rows
+        differ from the training rows.
     """
 
     likelihood: Likelihood
