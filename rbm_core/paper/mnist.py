@@ -1,6 +1,7 @@
 """The machines of Fig. 2: their training protocols, and the stored results."""
 
 import functools
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -95,13 +96,15 @@ def protocol(lab: Lab, name: str) -> dict[str, Any]:
 def full_run(lab: Lab, name: str) -> TrainingRun:
     """Train a machine, keeping whole snapshots, which are too large to store in the package."""
     settings = protocol(lab, name)
-    return train(
-        digits(lab)[0].reshape(-1, 28, 28),
-        **settings,
-        snapshots=[epoch for epoch in _SNAPSHOTS if epoch <= settings["epochs"]],
-        checkpoint=lab.checkpoint(f"training-{name}"),
-        device=lab.device,
-    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The machine's frequencies")  # the book measures them
+        return train(
+            digits(lab)[0].reshape(-1, 28, 28),
+            **settings,
+            snapshots=[epoch for epoch in _SNAPSHOTS if epoch <= settings["epochs"]],
+            checkpoint=lab.checkpoint(f"training-{name}"),
+            device=lab.device,
+        )
 
 
 def training(lab: Lab, name: str = "relu") -> Training:

@@ -1,6 +1,7 @@
 """Machines of the WW domain over a range of penalties, and what they say of its structure."""
 
 import itertools
+import warnings
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,8 @@ def _sweep(lab: Lab) -> dict[str, Any]:
         (known, test), rows, models = datasets.ww(), [], {}
         for hidden, penalty in itertools.product(settings["kinds"], settings["penalties"]):
             options = {"hidden": hidden, "penalty": penalty, "device": lab.device}
-            run = train(known, **settings["training"] | options)
+            with warnings.catch_warnings(action="ignore"):  # heavy penalties are meant to harm
+                run = train(known, **settings["training"] | options)
             rbm, used = run.model, run.settings.penalty
             log_z = log_partition(rbm, **settings["annealing"], warn=False, device=lab.device)
             active = proxies.active_units(rbm.hidden_mode(test))
