@@ -22,7 +22,7 @@ from . import controls, evidence, measures
 from .features import Assemblies, assemblies
 from .match import Match
 from .measures import Estimate
-from .regimes import RULES, Rule, classify
+from .regimes import RULES, TOO_FEW_ROWS, Rule, classify
 
 _KEPT_STATES, _COMPARED_STATES, _MEASURED_ROWS = 10, 25, 2000
 FROM_DATA, FROM_ANNEALING = "the data", "annealing"
@@ -278,6 +278,10 @@ def examine(
             start, chains[FROM_FEATURES] = FROM_FEATURES, recalled
     found = dict(zip(chains, _verdicts(rbm, taught or table, chains, seed), strict=True))
     verdicts = {name: classify(each) for name, each in found.items()}
+    if verdicts[start] == RULES[0] and match and not match.on_training_rows:
+        gain = match.likelihood.gain  # of which better fields alone could give N/2n
+        if gain.value - 3 * gain.stderr > n_visible / rbm.metadata["n_rows"]:
+            verdicts = dict.fromkeys(verdicts, TOO_FEW_ROWS)
 
     own = measures.of_weights(rbm, chains[start].visible if examples is None else examples)
     on_data = {} if examples is None else measures.of_states(rbm, examples[None], own["p_hat"])

@@ -91,7 +91,7 @@ def _factors(rbm: RBM, rows: Bits, weights: Array, edge: float) -> tuple[Array, 
     real = values > max(edge, noise_edge(len(rows), len(values)))
     mixing = whiten @ vectors[:, real] / np.sqrt(values[real])
     loadings = covariance @ mixing / np.sqrt(means * (1 - means) + floor)[:, None]
-    rotation = varimax(loadings, 150, inertia=1)
+    rotation = varimax(loadings, 150, inertia=1) if real.any() else np.eye(0)
     rotation = rotation[:, np.argsort(-((loadings @ rotation) ** 2).sum(axis=0))]
     likeness = inputs @ mixing @ rotation / np.sqrt(inputs.diagonal() + 1e-30)[:, None]
     return weights @ mixing @ rotation, loadings @ rotation, likeness

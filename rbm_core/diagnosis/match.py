@@ -66,7 +66,7 @@ class Match:
         means, fault = moments["means"], None
         scale = math.sqrt((means.data * (1 - means.data)).mean())
         # Chains that share a start agree with each other, so their halves understate the noise.
-        means_noise = max(means.noise, scale / math.sqrt(log_z.effective_sample_size))
+        means_noise = max(means.noise, scale / math.sqrt(min(log_z.effective_sample_size, n_rows)))
         wrong_means = means.rms_error > max(_MEANS_ERROR * scale, _TIMES_NOISE * means_noise)
         if wrong_means or clusters.off_by > max(_OFF_BY, _TIMES_NOISE * noise):
             taught = rbm.metadata.get("data_mean", means.data)

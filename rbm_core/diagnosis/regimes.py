@@ -92,6 +92,12 @@ RULES = (
         "contrast ≥ 1.4, prototypes ≤ 0.88, density ≤ 0.9",
     ),
 )
+TOO_FEW_ROWS = Rule(
+    "undecided",
+    "The machine predicts held-out rows better than independent units do, but no one feature "
+    "stands above the noise of so few rows. Try more rows.",
+    (Condition("found", "≥", 1),),
+)
 
 
 def classify(evidence: dict[str, Estimate]) -> Rule:

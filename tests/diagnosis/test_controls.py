@@ -89,6 +89,14 @@ def test_unreliable_parts_are_compositional_and_clusters_are_named():
     assert "prototypes or clusters" in repr(found)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_structure_in_too_few_rows_is_not_called_noise():
+    train, test = rc.split(rc.datasets.planted_parts(40, 8, 2, 4, 1)[0])
+    found = rc.diagnose(rc.train(train, 8, epochs=500).model, test, training=train, **QUICK)
+    assert found.regime == "undecided"
+    assert "Try more rows" in found.to_html()
+
+
 def test_undecided_says_which_bound_failed_by_how_much_and_what_to_try():
     evidence = dict.fromkeys(regimes.EVIDENCE, Estimate(2, 0)) | {
         "single": Estimate(0, 0),
