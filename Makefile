@@ -27,7 +27,7 @@ lint: $(READY)
 
 # Opens the book that `make book` built, in Chromium and Firefox.
 test-browser: $(READY)
-	$(BIN)/pytest tests/browser $(ARGS)
+	$(BIN)/pytest tests/browser --numprocesses 2 $(ARGS)
 
 # Run after changing the dependencies in pyproject.toml. ARGS=--upgrade takes the newest versions.
 pins: $(READY)

@@ -71,8 +71,8 @@ class Likelihood(NamedTuple):
 def held_out_likelihood(rbm: RBM, data: Data, log_z: LogPartition | None = None) -> Likelihood:
     """Score rows under the machine, and under independent units with the training data's means.
 
-    Errors include that of log Z, which is annealed unless it is given. They are taken over up to
-    20 stretches of rows, so they hold for a time series too.
+    Errors include that of ``log_z``, which is annealed unless it is given. They are taken over up
+    to 20 stretches of rows, so they hold for a time series too.
     """
     table, known = rbm.encoder.encode(data), rbm.metadata
     n_rows, bits = len(table.values), table.values.view(bool)
