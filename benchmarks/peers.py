@@ -13,17 +13,18 @@ import torch
 
 
 class TorchRBM:
-    """A machine with ReLU or Bernoulli hidden units, and its chains."""
+    """A machine with ReLU or Bernoulli hidden units, and its chains. Categories are one-hot."""
 
     def __init__(self, rbm, n_chains=100, n_replicas=1, device="cpu"):
         def tensor(array):
             return torch.tensor(np.asarray(array), dtype=torch.float32, device=device)
 
+        self.q, rbm = rbm.n_categories, rbm.flat
         self.relu, self.device, self.n_chains = rbm.hidden == "relu", device, n_chains
         self.w, self.g, self.b = map(tensor, (rbm.weights, rbm.fields, -rbm.thresholds))
         self.g0, self.b0 = self.g.clone(), self.b.clone()
         self.ladder = torch.linspace(1, 0, n_replicas, device=device)
-        self.v = torch.bernoulli(torch.sigmoid(self.g).expand(n_chains * n_replicas, -1))
+        self.v = self.draw_visible(self.g.repeat(n_chains * n_replicas, 1))
         self.x = self.inputs(self.v)
         self.n_swaps = 0
 
@@ -48,6 +49,13 @@ class TorchRBM:
         mass = 0.5 * torch.erfc(x * -math.sqrt(0.5))
         return (x - torch.special.ndtri((u * mass).clamp_(1e-37, 1 - 1e-7))).clamp_(min=0)
 
+    def draw_visible(self, y):
+        if not self.q:
+            return (torch.rand_like(y) < torch.sigmoid_(y)).float()
+        edges = y.view(len(y), self.q, -1).softmax(dim=1).cumsum_(dim=1)
+        codes = (edges[:, :-1] < torch.rand_like(edges[:, :1])).sum(dim=1, keepdim=True)
+        return edges.zero_().scatter_(1, codes, 1).view_as(y)
+
     def free_energy(self, v):
         return -(v @ self.g) - self.log_partition(self.inputs(v)).sum(dim=1)
 
@@ -60,7 +68,7 @@ class TorchRBM:
         h = self.draw(self.x if beta is None else torch.lerp(self.b0, self.x, beta))
         y = torch.addmm(self.g, h, self.w.T)
         y = y if beta is None else torch.lerp(self.g0, y, beta)
-        self.v = (torch.rand_like(y) < torch.sigmoid_(y)).float()
+        self.v = self.draw_visible(y)
         self.x = self.inputs(self.v)
 
     def tempered_step(self):
