@@ -20,6 +20,7 @@ from .pool import turn
 # No "nnan" or "ninf": divergence must stay detectable. No "reassoc": it would undo the
 # orderings that avoid cancellation.
 _FASTMATH = {"contract", "nsz"}
+_MATHS = Path(__file__).parents[1] / "backends" / "cpu" / "scalar.py"
 
 
 @functools.cache
@@ -83,9 +84,9 @@ def jit(
     def compile_lazily(function: Any) -> Any:
         if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
             return function
-        # Numba checks only the function's own file, but inlines its neighbours too.
+        # Numba checks only the function's own file, but inlines its neighbours and the maths too.
         neighbours = Path(function.__code__.co_filename).parent.glob("*.py")
-        function.__qualname__ += "_" + _digest(*sorted(neighbours))
+        function.__qualname__ += "_" + _digest(*sorted(neighbours), _MATHS)
         # Kernels made by one factory get a cache file each, so that processes cannot mix them up.
         for cell in function.__closure__ or ():
             function.__qualname__ += "_" + label(cell.cell_contents)

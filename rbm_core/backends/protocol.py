@@ -54,7 +54,7 @@ class Path(NamedTuple):
     """Tempered laws between a machine (β = 1) and a base of independent units (β = 0).
 
     At β a unit's input is β times its input in the machine plus 1 − β times that in the base.
-    Rows form equal groups, one a replica.
+    Rows form equal groups, one a replica. For draws, each row may have a base of its own.
     """
 
     fields: Array  # (K, 1, N), the visible units' inputs in the base

@@ -81,7 +81,8 @@ class Mixture:
         """Return log q(v), (..., rows)."""
         joint = self.log_joint(v)
         top = joint.max(axis=-1)
-        return top + np.log(np.exp(joint - top[..., None]).sum(axis=-1))
+        ratios = np.exp((joint - top[..., None]).clip(min=-80), dtype=np.float32)
+        return top + np.log(ratios.sum(axis=-1, dtype=float))
 
     def labels(self, u: Array) -> Array:
         """Return the component that each uniform number picks, (..., rows)."""

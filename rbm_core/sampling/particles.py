@@ -22,6 +22,7 @@ from ..backends import Backend
 from ..backends.numpy import seed_words
 from ..model import RBM, cold_path
 from ..table import Data
+from .chains import Chains
 from .exchange import SEGMENTS, spread_by_variance
 from .mixing import effective_size, enough_runs
 from .mixture import Mixture, evenly_spaced
@@ -60,46 +61,40 @@ class _Runs:
     def __init__(
         self, backend: Backend, rbm: RBM, mixture: Mixture, count: int, random: np.random.Generator
     ) -> None:
-        self._backend, self._machine = backend, rbm.on_device(backend, np.float32)
+        self._backend, machine = backend, rbm.on_device(backend, np.float32)
         fields, constants = mixture.logs
         biases = mixture.means @ rbm.dense_weights() - rbm.thresholds
         hidden = replace(rbm.hidden_layer, bias=biases)
         self._constants = (constants - hidden.log_partition(biases).sum(axis=1))[:, None]
         self._fields, self._biases = backend.to_device(fields), backend.to_device(biases)
-        self._excess = backend.to_device(fields - rbm.fields)
-        self._up = cold_path(backend, self._machine)
-        self._down = self._up._replace(biases=self._up.fields)
-        words = seed_words(as_seed(random), as_seed(random))[:, None]
-        self._seeds = [backend.to_device(word, np.uint64) for word in words]
-        self._v, self._y = (backend.zeros((1, count, rbm.n_visible)) for _ in range(2))
-        self._h, self._x = (backend.zeros((1, count, rbm.n_hidden)) for _ in range(2))
-        self._bits = backend.zeros(self._v.shape, np.uint8)
+        # A machine whose hidden inputs are v · (each component's fields less the machine's).
+        excess, nothing = (fields - rbm.fields).T[None], backend.zeros((1, 1, len(fields)))
+        linear = machine.hidden.map(lambda _: nothing)
+        self._excess = machine._replace(weights=backend.to_device(excess), hidden=linear)
+        self._linear = backend.zeros((1, count, len(fields)))
+        bases = [backend.zeros((1, count, size)) for size in (rbm.n_visible, rbm.n_hidden)]
+        path = cold_path(backend, machine)._replace(fields=bases[0], biases=bases[1])
+        blank = np.zeros(path.fields.shape, np.uint8)
+        self._chains = Chains(backend, machine, path, seed_words(as_seed(random)), blank)
         self.first_labels = mixture.labels(evenly_spaced(count, random))
         self.step(0, self.first_labels)
 
     def step(self, beta: float, labels: Array) -> None:
         """Draw h and then v, with each run's inputs tempered towards those of its component."""
-        backend, machine, k = self._backend, self._machine, self._backend.share(labels)
-        self._x *= beta
-        self._x += ((1 - beta) * self._biases).take(k, 0)
-        backend.draw_hidden(machine.hidden, self._x, self._up, self._seeds[0], self._h)
-        backend.visible_inputs(machine, self._h, self._y)
-        self._y *= beta
-        self._y += ((1 - beta) * self._fields).take(k, 0)
-        backend.draw_hidden(machine.visible, self._y, self._down, self._seeds[1], self._v)
-        self._bits[...] = self._v
-        backend.hidden_inputs(machine, self._bits, self._x)
-        clock = self._up.clock
-        clock += 1
+        path, k = self._chains.path, self._backend.share(labels)
+        path.fields[0], path.biases[0] = self._fields.take(k, 0), self._biases.take(k, 0)
+        path.betas[...] = beta
+        self._chains.step()
 
     def states(self) -> Bits:
         """Return v, (runs, N)."""
-        return self._backend.to_host(self._bits)[0]
+        return self._backend.to_host(self._chains.states.visible)[0]
 
     def scores(self) -> Array:
         """Return log q_k(v, h) + E(v, h), (components, runs). The potential of h cancels."""
-        v, h, x = self._v[0], self._h[0], self._x[0]
-        linear = self._excess @ v.T + self._biases @ h.T - (h * x).sum(axis=1)
+        (v, x), h = self._chains.states, self._chains.hidden[0]
+        self._backend.hidden_inputs(self._excess, v, self._linear)
+        linear = self._linear[0].T + self._biases @ h.T - (h * x[0]).sum(axis=1)
         return self._backend.peek(linear) + self._constants
 
 

@@ -125,6 +125,17 @@ def test_all_devices_draw_the_same_numbers(tuned, kind, shape):
     assert np.sum(found[0] != found[1]) <= 1  # a uniform may fall between two roundings
 
 
+def test_each_row_may_have_its_own_base(any_device):
+    case = Case("bernoulli", 7, 45, 19)
+    visible, inputs = case.states
+    wanted = [case.random.random(each.shape) < 0.5 for each in case.states]
+    fields, biases = (np.float32(200 * each - 100) for each in wanted)
+    draw = Path(fields, biases, 0 * case.path.betas, case.clock), case.seeds
+    h = call(any_device, "draw_hidden", case.machine.hidden, inputs, *draw, 0 * inputs)[-1]
+    v = call(any_device, "draw_visible", case.machine, h, *draw, 0 * visible)[-1]
+    np.testing.assert_equal([v, h], wanted)
+
+
 @each_kind
 @each_real
 @examples

@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from rbm_core.backends import get_backend
-from rbm_core.backends.cpu import launch
+from rbm_core.backends.cpu import factors, launch
 from rbm_core.backends.protocol import Machine, Path, Schedule, States
 from rbm_core.layers import KINDS, VISIBLE
 from rbm_core.training import rule
@@ -73,6 +73,24 @@ def test_visible_product(rows, n_visible, n_hidden, dtype, n_parts):
 
 
 @settings(max_examples=60)
+@given(SIZES, SIZES, SIZES, DENSITIES, st.booleans(), PARTS)
+@example(1, 1, 1, 0.55, False, 1)
+@example(300, 1, 9, 0.55, False, 2)
+def test_products_with_bits_by_additions_or_by_blas(rows, n, m, density, is_wide, n_parts):
+    bits, machine, (values,) = (
+        random_bits(rows, n, density),
+        two_machines(n, m),
+        whole_numbers((rows, m)),
+    )
+    out = np.full((2, rows, m), np.nan, np.float32)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(factors, "WIDE", is_wide)
+        in_parts(n_parts, cpu.hidden_inputs, machine, bits, out)
+        np.testing.assert_array_equal(cpu.correlate(bits, values), bits.mT @ values)
+    np.testing.assert_array_equal(out, machine.hidden.bias + bits @ machine.weights)
+
+
+@settings(max_examples=60)
 @given(SIZES, SIZES, SIZES, DENSITIES, st.sampled_from(["relu", "bernoulli"]), PARTS)
 def test_visible_draws_follow_the_sign_of_large_inputs(
     rows, n_visible, n_hidden, density, kind, n_parts
@@ -90,7 +108,9 @@ def test_visible_draws_follow_the_sign_of_large_inputs(
 
 def updated(machine, batch, chains, schedule, n_parts):
     machine = machines(*(array.copy() for array in parameters(machine)), "linear")
-    in_parts(n_parts, cpu.fused_update(machine, batch, chains, schedule))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(factors, "WIDE", True)
+        in_parts(n_parts, cpu.fused_update(machine, batch, chains, schedule))
     return parameters(machine)
 
 

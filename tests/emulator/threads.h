@@ -9,9 +9,9 @@
 #include <utility>
 
 extern "C" {
-float fabsf(float), floorf(float), sqrtf(float), copysignf(float, float), powf(float, float);
+float fabsf(float), sqrtf(float), copysignf(float, float), powf(float, float);
 float fminf(float, float), fmaxf(float, float);
-double fabs(double), floor(double), sqrt(double), copysign(double, double), exp(double);
+double fabs(double), sqrt(double), copysign(double, double), exp(double);
 double fmin(double, double), fmax(double, double);
 extern char __start_shared[] __attribute__((weak)), __stop_shared[] __attribute__((weak));
 }

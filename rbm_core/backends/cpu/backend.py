@@ -1,5 +1,6 @@
 """The plain back end's primitives, handed to kernels wherever a layer has compiled formulas."""
 
+import contextlib
 import functools
 import math
 import threading
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._util.arrays import Array, Bits
+from ..._util.blas import one_blas_thread
 from ..numpy import Backend, DescentStep, Step
 from ..protocol import (
     HIDDEN_STREAM,
@@ -23,9 +25,11 @@ from ..protocol import (
     Units,
 )
 from . import categories, flips, learning, products, steps, threads, units
-from .launch import parallel
+from .addresses import over_runs
+from .factors import multiplier, suits_additions
 from .llvm import LINE
-from .tiles import TALLEST
+from .scalar import exp_minus
+from .tiles import TALLEST, tiling
 
 _TALL, _WORTH_HALVING = 128, 40_000  # visible units, and cycles
 
@@ -44,31 +48,47 @@ def _spare(thread: int, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     return _aligned(shape, dtype)
 
 
-def _product_cycles(weights: Array, layer: Array) -> int:
-    return weights.size * (layer.shape[1] + 16) // 32
+def _product(left: Array, right: Array, bias: Array, n_halves: int = 1) -> products.Product:
+    if left.dtype == np.uint8 and not suits_additions(left):
+        left = left.astype(right.dtype)
+    tiles = tiling(left.shape[1], right.shape[2], left.shape[2], n_halves)
+    return products.Product(left, right, bias, multiplier(left.dtype, right.dtype), tiles)
 
 
-def _binary_product(bits: Bits, weights: Array, bias: Array, out: Array) -> None:
-    cycles = _product_cycles(weights, out) // 4
+def _cycles(left: Array, right: Array) -> int:
+    return right.size * (left.shape[1] + 16) // (128 if left.dtype == np.uint8 else 32)
+
+
+def _blas_held(job: products.Product) -> contextlib.AbstractContextManager[None]:
+    """Where each of our threads calls BLAS, it must start none of its own."""
+    return contextlib.nullcontext() if job.left.dtype == np.uint8 else one_blas_thread()
+
+
+def _multiply(left: Array, right: Array, bias: Array, out: Array, may_halve: bool = False) -> None:
+    cycles, (n_machines, n_rows, width) = _cycles(left, right), out.shape
     # This sets the order of the sums, so it may depend on nothing but one machine's shapes.
-    halved = cycles >= _WORTH_HALVING * len(out) and out.shape[1] <= TALLEST
-    halved &= weights.shape[1] >= _TALL
-    spare = _spare(threading.get_ident(), out.shape, out.dtype) if halved else out
-    job = products.Product(bits, weights, bias, out, spare, halved)
-    parallel(products.hidden_product)(cycles, job, 1 + halved)
+    worthy = cycles >= _WORTH_HALVING * n_machines and n_rows <= TALLEST and left.shape[2] >= _TALL
+    n_halves, halves = 1, out
+    if may_halve and worthy:
+        n_halves, halves = (
+            2,
+            _spare(threading.get_ident(), (2 * n_machines, n_rows, width), out.dtype),
+        )
+    with _blas_held(job := _product(left, right, bias, n_halves)):
+        products.product(cycles, (job, halves, out), n_halves)
 
 
-def _shapes(layer: Units, x: Array) -> Array:
-    """Return a layer's further parameters side by side, (K, P, M), for its inputs ``x``."""
+def _response(layer: Units, function: Any, x: Array) -> units.Response:
+    """Return a function of a layer, for inputs like ``x``."""
     further = list(vars(layer).values())[1:]
     shapes = np.empty((len(x), len(further), x.shape[2]), x.dtype)
     for p, values in enumerate(further):
         shapes[:, p : p + 1] = values
-    return shapes
+    return units.Response(*units.addresses(function, x.dtype), shapes)
 
 
-def _evaluate(function: Any, x: Array, shapes: Array, out: Array) -> Array:
-    parallel(units.evaluate, function)((2 + shapes.shape[1]) * out.size, (x, shapes, out))
+def _evaluate(layer: Units, function: Any, x: Array, out: Array) -> Array:
+    units.evaluate((1 + len(vars(layer))) * out.size, (_response(layer, function, x), x, out))
     return out
 
 
@@ -76,8 +96,8 @@ def _draw_categories(
     q: int, x: Array, base: Array, path: Path, seeds: Array, stream: int, out: Array
 ) -> None:
     x, base, out = (each.reshape(*each.shape[:2], q, -1) for each in (x, base, out))
-    job = categories.CategoryDraw(x, base, path, seeds, stream, out)
-    parallel(categories.draw)(2 * out.size, job)
+    job = categories.CategoryDraw(over_runs(exp_minus, x.dtype), x, base, path, seeds, stream, out)
+    categories.draw(2 * out.size, job)
 
 
 class CpuBackend(Backend):
@@ -87,34 +107,31 @@ class CpuBackend(Backend):
         return _aligned(shape, dtype)
 
     def repeater(self, step: Step, replay: bool) -> Callable[[int], None]:
-        return functools.partial(threads.cores.repeat, step)
+        return one_blas_thread()(functools.partial(threads.cores.repeat, step))
 
     def select_rows(self, data: Bits, order: Array, clock: Array, out: Bits) -> None:
-        parallel(steps.select_rows)(out.size, (data, order, clock, out))
+        data.take(order[:, clock[0] % order.shape[1]], 0, out, "clip")  # else it makes a copy
 
     def hidden_inputs(self, machine: Machine, visible: Bits, out: Array) -> None:
-        _binary_product(visible, machine.weights, machine.hidden.bias, out)
+        _multiply(visible, machine.weights, machine.hidden.bias, out, may_halve=True)
 
     def visible_inputs(self, machine: Machine, hidden: Array, out: Array) -> None:
-        job = products.Product(hidden, machine.weights, machine.visible.bias, out, out, False)
-        parallel(products.visible_product)(_product_cycles(machine.weights, out), job)
+        _multiply(hidden, machine.weights.mT, machine.visible.bias, out)
 
     def correlate(self, visible: Bits, values: Array) -> Array:
         out = np.empty((len(values), visible.shape[2], values.shape[2]), values.dtype)
-        columns, values = map(np.ascontiguousarray, (visible.swapaxes(1, 2), values))
-        _binary_product(columns, values, np.zeros_like(values[:, :1]), out)
+        _multiply(visible.mT, np.ascontiguousarray(values), np.zeros_like(values[:, :1]), out)
         return out
 
     def apply(self, layer: Units, function: Function, x: Array, out: Array) -> Array:
         if not layer.compiled:
             return super().apply(layer, function, x, out)
-        return _evaluate(getattr(layer.compiled, function), x, _shapes(layer, x), out)
+        return _evaluate(layer, getattr(layer.compiled, function), x, out)
 
     def statistics(self, layer: Units, x: Array, mean: Array) -> dict[str, Array]:
         if not layer.compiled:
             return super().statistics(layer, x, mean)
-        shapes = _shapes(layer, x)
-        slopes = (_evaluate(slope, x, shapes, np.empty_like(x)) for slope in layer.compiled.slopes)
+        slopes = (_evaluate(layer, slope, x, np.empty_like(x)) for slope in layer.compiled.slopes)
         return dict(zip(vars(layer), (mean, *slopes), strict=True))
 
     def draw_hidden(self, layer: Units, x: Array, path: Path, seeds: Array, out: Array) -> None:
@@ -122,34 +139,33 @@ class CpuBackend(Backend):
             return _draw_categories(q, x, path.biases, path, seeds, HIDDEN_STREAM, out)
         if not layer.compiled:
             return super().draw_hidden(layer, x, path, seeds, out)
-        job = x, _shapes(layer, x), path, seeds, out
-        return parallel(units.draw_hidden, layer.compiled.draw)(4 * out.size, job)
+        job = _response(layer, layer.compiled.draw, x), x, path, seeds, out
+        return units.draw_hidden(4 * out.size, job)
 
     def draw_visible(self, machine: Machine, h: Array, path: Path, seeds: Array, out: Bits) -> None:
         weights, visible, hidden = machine
         if q := visible.n_categories:
             self.visible_inputs(machine, h, x := _spare(threading.get_ident(), out.shape, h.dtype))
             return _draw_categories(q, x, path.fields, path, seeds, VISIBLE_STREAM, out)
-        job = units.VisibleDraw(h, hidden.states == (0, 1), weights, visible.bias, path, seeds, out)
-        return parallel(units.draw_visible, visible.compiled.draw)(
-            _product_cycles(weights, out), job
-        )
+        factor = h.astype(np.uint8) if hidden.states == (0, 1) else h
+        draw = _response(visible, visible.compiled.draw, visible.bias)
+        with _blas_held(job := _product(factor, weights.mT, visible.bias)):
+            cycles = _cycles(job.left, job.right) + out.size
+            return units.draw_visible(cycles, (draw, job, path, seeds, out))
 
     def free_energy(self, machine: Machine, states: States, path: Path, out: Array) -> None:
         if not machine.hidden.compiled:
             return super().free_energy(machine, states, path, out)
-        kernel = parallel(units.free_energy, machine.hidden.compiled.log_partition)
+        gamma = _response(machine.hidden, machine.hidden.compiled.log_partition, states.inputs)
         cycles = 2 * states.inputs.size + states.visible.size // 4
-        shapes = _shapes(machine.hidden, states.inputs)
-        return kernel(cycles, (states, machine.visible.bias, shapes, path, out))
+        return units.free_energy(cycles, (gamma, states, machine.visible.bias, path, out))
 
     def flip_costs(self, machine: Machine, states: States, sites: Array, out: Array) -> None:
         if not machine.hidden.compiled:
             return super().flip_costs(machine, states, sites, out)
-        kernel = parallel(units.flip_costs, machine.hidden.compiled.log_partition)
-        cycles = 2 * out.size * states.inputs.shape[2]
-        shapes = _shapes(machine.hidden, states.inputs)
-        return kernel(cycles, (states, machine.weights, machine.visible.bias, shapes, sites, out))
+        gamma = _response(machine.hidden, machine.hidden.compiled.log_partition, states.inputs)
+        job = gamma, states, machine.weights, machine.visible.bias, sites, out
+        return units.flip_costs(2 * out.size * states.inputs.shape[2], job)
 
     def swap_replicas(
         self, gains: Array, states: States, seeds: Array, clock: Array, tally: Tally
@@ -162,14 +178,26 @@ class CpuBackend(Backend):
         weights, visible, hidden = machine
         if not hidden.compiled or hidden.compiled.slopes or visible.n_categories:
             return None
+        if not suits_additions(chains.visible):
+            return None
         n_rows = batch.visible.shape[1] + chains.visible.shape[1]
         tables, sums = map(self.zeros, learning.scratch_shapes(weights.shape, n_rows))
-        centred = bool(schedule.centre.any())
+        centre = schedule.centre
         job = learning.Update(
-            weights, visible.bias, hidden.bias, batch, chains, schedule, centred, tables, sums
+            weights,
+            visible.bias,
+            hidden.bias,
+            (batch, chains),
+            schedule,
+            bool(centre.any()),
+            (centre * centre).sum(),
+            tables,
+            sums,
+            over_runs(hidden.compiled.mean, weights.dtype),
+            multiplier(batch.visible.dtype, weights.dtype),
+            tiling(*weights.shape[1:], n_rows, 1, learning.SIDE),
         )
-        kernel = parallel(learning.update, hidden.compiled.mean)
-        return functools.partial(kernel, _product_cycles(weights, batch.visible), job, n_phases=2)
+        return functools.partial(learning.update, weights.size * (n_rows + 16) // 64, job, 2)
 
     def sparse_descent(
         self, rbm: Any, function: Function, single_flips: bool, n_rows: int

@@ -9,10 +9,9 @@ from numba import prange
 from ..._util.jit import jit, threaded
 from ..numpy import DescentStep
 from ..protocol import Function
-from .launch import parallel
 from .scalar import inline
 from .sparse import Lines, add_product, downward, is_crowded, layout, product, upward
-from .units import evaluate
+from .units import Response, addresses, evaluate
 
 
 @jit()
@@ -108,6 +107,7 @@ def stepper(rbm: Any, function: Function, single_flips: bool, n_rows: int) -> De
     fields, thresholds = rbm.fields.astype(np.float64), rbm.thresholds.astype(np.float64)
     sums, nets, hiddens = np.zeros((3, n_rows, rbm.n_hidden))
     counted = np.zeros((n_rows, rbm.n_visible), np.uint8)
+    unit = Response(*addresses(getattr(compiled, function), nets.dtype), nets[None, :0])
 
     def step(moving: Any, states: Any) -> tuple[Any, Any]:
         net, hidden, new = nets[: len(moving)], hiddens[: len(moving)], states.copy()
@@ -115,9 +115,7 @@ def stepper(rbm: Any, function: Function, single_flips: bool, n_rows: int) -> De
             sums[moving] = product(states, upward(rbm), np.zeros(rbm.n_hidden))
             counted[moving] = states
         _update(moving, states, counted, rows, sums, thresholds, net)
-        parallel(evaluate, getattr(compiled, function))(
-            2 * net.size, (net[None], net[None, :0], hidden[None])
-        )
+        evaluate(2 * net.size, (unit, net[None], hidden[None]))
         if single_flips:
             _flipper(compiled.peak)(new, net, fields, rows, columns, reach)
         elif is_crowded(hidden[:8], len(moving)):

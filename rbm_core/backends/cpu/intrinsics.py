@@ -1,6 +1,5 @@
 """Single instructions and loop hints that numba has no words for."""
 
-import inspect
 from typing import Any
 
 from llvmlite import ir
@@ -8,21 +7,9 @@ from numba import types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
-from .llvm import LINE, arrays, intrinsic, least, row_of, vector_of
+from .llvm import LINE, arrays, counted, intrinsic, least, request, row_of, tune_for, vector_of
 
 WORD = 64  # bits
-RUN = 64  # values that `apply` takes at a time
-TILE = 2048  # values that stay in the first-level cache
-PITCH = TILE + RUN  # values from one of its further arguments to the next
-
-
-def _request(builder: Any, address: Any, to_write: bool) -> None:
-    """Emit a request to bring an address, valid or not, near the core."""
-    address, flag = builder.bitcast(address, cgutils.voidptr_t), ir.IntType(32)
-    kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-    prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-    nearness = 3 if to_write else 2  # what is read later must not push the present block out
-    builder.call(prefetch, [address, flag(int(to_write)), flag(nearness), flag(1)])
 
 
 @intrinsic
@@ -31,27 +18,24 @@ def prefetch_to_read(_: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         (array,) = arrays(context, builder, signature, arguments, 0)
-        _request(builder, builder.gep(array.data, [arguments[1]]), to_write=False)
+        request(builder, builder.gep(array.data, [arguments[1]]))
 
     return types.void(array, index), generate
 
 
 def _row_prefetcher(to_write: bool) -> Any:
     @intrinsic
-    def prefetch(_: Any, matrix: Any, top: Any, count: Any) -> Any:
-        """Ask for ``count`` rows from ``top``, as far as the matrix has them, without waiting."""
+    def prefetch(_: Any, matrix: Any) -> Any:
+        """Ask for a matrix, without waiting for it."""
 
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-            (matrix,), top = arrays(context, builder, signature, arguments, 0), arguments[1]
-            (height, width), index = cgutils.unpack_tuple(builder, matrix.shape), top.type
-            lanes = index(vector_of(context, signature.args[0]).count)
-            end = builder.add(top, arguments[2])
-            with cgutils.for_range(builder, least(builder, end, height), top) as rows:
-                row = row_of(builder, matrix, rows.index)
-                with cgutils.for_range_slice(builder, index(0), width, lanes) as (j, _):
-                    _request(builder, builder.gep(row, [j]), to_write)
+            (rows,) = arrays(context, builder, signature, arguments, 0)
+            height, width = cgutils.unpack_tuple(builder, rows.shape)
+            lanes = vector_of(context, signature.args[0]).count
+            with counted(builder, height) as r, counted(builder, width, lanes) as j:
+                request(builder, builder.gep(row_of(builder, rows, r), [j]), to_write)
 
-        return types.void(matrix, types.intp, types.intp), generate
+        return types.void(matrix), generate
 
     return prefetch
 
@@ -95,51 +79,45 @@ def view(_: Any, address: Any, shape: Any, dtype: Any) -> Any:
     return kind(types.voidptr, types.UniTuple(types.intp, len(shape)), dtype), generate
 
 
+def _cut_out(array: Any, n_axes: int, layout: Any) -> Any:
+    """Return the signature and the code of a slice of the last axes, from a corner on."""
+    kind = types.Array(array.dtype, n_axes, layout)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (whole,), zero = arrays(context, builder, signature, arguments, 0), cgutils.intp_t(0)
+        tuples = arguments[1], whole.shape, whole.strides
+        at, shape, strides = (cgutils.unpack_tuple(builder, each) for each in tuples)
+        data = cgutils.get_item_pointer2(context, builder, whole.data, shape, strides, "A", at)
+        lengths = []
+        for wanted, length, first in zip(arguments[2:], shape[-n_axes:], at[-n_axes:], strict=True):
+            size = least(builder, wanted, builder.sub(length, first))
+            lengths.append(builder.select(builder.icmp_signed("<", size, zero), zero, size))
+        part = context.make_array(kind)(context, builder)
+        populate_array(part, data, lengths, strides[-n_axes:], whole.itemsize, meminfo=None)
+        return part._getvalue()
+
+    return kind(array, types.UniTuple(types.intp, array.ndim), *[types.intp] * n_axes), generate
+
+
+@intrinsic
+def window(_: Any, array: Any, corner: Any, height: Any, width: Any) -> Any:
+    """Return the matrix of at most this size from ``array[corner]`` on. Slices compile slowly."""
+    return _cut_out(array, 2, "A")
+
+
+@intrinsic
+def piece(_: Any, array: Any, corner: Any, width: Any) -> Any:
+    """Return at most so many values of a contiguous row, from ``array[corner]`` on."""
+    return _cut_out(array, 1, "C")
+
+
+@intrinsic
+def unroll_little(_: Any) -> Any:
+    """Shorten the caller's compilation. Tuned for some processors, LLVM unrolls every loop."""
+    return types.void(), lambda _context, builder, *_: tune_for(builder, "generic")
+
+
 @intrinsic
 def count_ones(_: Any, word: Any) -> Any:
     """Return the number of set bits."""
     return types.intp(types.uint64), lambda _c, builder, _s, arguments: builder.ctpop(arguments[0])
-
-
-@intrinsic
-def apply(typing: Any, function: Any, runs: Any, count: Any, further: Any) -> Any:
-    """Set ``runs[0][j] = function(*(run[j] for run in runs))``, for ``count`` values.
-
-    The runs need room for `RUN` more, which are overwritten. If the function takes more arguments,
-    their runs lie from the address ``further`` on, `PITCH` values apart.
-    A ReLU's draw is one long chain of dependent operations. Left alone, LLVM works on one vector at
-    a time and the core waits; this loop asks for several, which is nearly twice as fast.
-    """
-    n_further = len(inspect.signature(function.typing_key).parameters) - len(runs)
-    kinds = [run.dtype for run in runs] + [runs[0].dtype] * n_further
-    scalars = typing.resolve_function_type(function, kinds, {})
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        members = zip(runs, cgutils.unpack_tuple(builder, arguments[1]), strict=True)
-        starts = [context.make_array(kind)(context, builder, run).data for kind, run in members]
-        index, module = arguments[2].type, builder.module
-        for start in starts:
-            padding = ir.VectorType(start.type.pointee, RUN)(None)
-            end = builder.bitcast(builder.gep(start, [arguments[2]]), padding.type.as_pointer())
-            builder.store(padding, end, align=1)
-        first = builder.bitcast(arguments[3], starts[0].type)
-        starts += [builder.gep(first, [index(n * PITCH)]) for n in range(n_further)]
-        padded = builder.and_(builder.add(arguments[2], index(RUN - 1)), index(-RUN))
-        before, body, after = builder.block, *(builder.append_basic_block() for _ in range(2))
-        builder.cbranch(cgutils.is_not_null(builder, padded), body, after)
-        builder.position_at_end(body)
-        j = builder.phi(index)
-        places = [builder.gep(start, [j], inbounds=True) for start in starts]
-        value = context.get_function(function, scalars)(builder, [*map(builder.load, places)])
-        builder.store(value, places[0])
-        following = builder.add(j, index(1))
-        j.add_incoming(index(0), before)
-        j.add_incoming(following, builder.block)
-        back = builder.cbranch(builder.icmp_signed("!=", following, padded), body, after)
-        hint = module.add_metadata(["llvm.loop.interleave.count", ir.IntType(32)(4)])
-        loop = ir.MDValue(module, [], name=str(len(module.metadata)))
-        loop.operands = (loop, hint)  # LLVM knows a loop's hints by their first entry, themselves
-        back.set_metadata("llvm.loop", loop)
-        builder.position_at_end(after)
-
-    return types.void(function, runs, types.intp, types.voidptr), generate

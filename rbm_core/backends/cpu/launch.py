@@ -14,53 +14,30 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.extending import typeof_impl
 
-from ..._util.jit import jit, label
+from ..._util.jit import jit
 from ..._util.pool import turn
+from .addresses import address_of, call
+from .intrinsics import unroll_little
 from .llvm import intrinsic
 from .threads import cores
 
-# Marks a kernel or a piece of one. It is spliced into its caller, and so compiled only once.
+# Marks a piece of a kernel. It is spliced into its caller, and so compiled only once.
 spliced = numba.njit(inline="always")
 _body: Any = None  # `parallel` gives each copy of `_run` its own
-_function: Any = None
 _THREE = [types.intp] * 3
 
 
-def _call(context: Any, builder: Any, address: Any, values: Any) -> None:
-    """Emit a call of the compiled function of three integers that lies at an address."""
-    kind = context.call_conv.get_function_type(types.intp, _THREE)
-    function = builder.inttoptr(address, kind.as_pointer())
-    context.call_conv.call_function(builder, function, types.intp, _THREE, values)
-
-
-@intrinsic
-def _own_address(_: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
-        return builder.ptrtoint(builder.function, cgutils.intp_t)
-
-    return types.intp(), generate
-
-
-@intrinsic
-def _call_address(_: Any, address: Any, first: Any, second: Any, third: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        _call(context, builder, arguments[0], arguments[1:])
-
-    return types.void(types.intp, *_THREE), generate
-
-
 @jit(parallel=True)
-def _loop(entry: int, frame: int, n_parts: int) -> int:
-    """Call ``entry(frame, part, n_parts)`` for each part, and return this function's address."""
+def _loop(entry: int, frame: int, n_parts: int) -> None:
     for part in numba.prange(n_parts):
-        _call_address(entry, frame, part, n_parts)
-    return _own_address()
+        call(entry, (frame, part, n_parts))
 
 
 @functools.cache
 def _loop_address() -> int:
-    return _loop(0, 0, 0)
+    return address_of(_loop, *_THREE)
 
 
 @intrinsic
@@ -72,43 +49,55 @@ def _again_in_parts(_: Any, loop: Any, phase: Any, n_parts: Any, job: Any) -> An
         kept = cgutils.make_anonymous_struct(builder, [phase, packed])
         frame = cgutils.alloca_once_value(builder, kept)
         # What the loop calls: it reads the frame, which stays on this thread's stack.
-        kind = calls.get_function_type(types.intp, _THREE)
+        kind = calls.get_function_type(types.none, _THREE)
         entry = ir.Function(builder.module, kind, builder.function.name + ".part")
         entry.linkage, inside = "internal", ir.IRBuilder(entry.append_basic_block())
         address, part, count = calls.get_arguments(entry)
         kept = inside.load(inside.inttoptr(address, frame.type))
         phase, packed = cgutils.unpack_tuple(inside, kept, 2)
         kinds, given = [types.intp, *_THREE, job], [index(0), phase, part, count, packed]
-        calls.call_function(inside, builder.function, types.intp, kinds, given)
-        calls.return_value(inside, index(0))
+        calls.call_function(inside, builder.function, types.none, kinds, given)
+        calls.return_native_none(inside)
         addresses = [builder.ptrtoint(pointer, index) for pointer in (entry, frame)]
-        _call(context, builder, loop, [*addresses, n_parts])
+        loop = builder.inttoptr(loop, kind.as_pointer())
+        calls.call_function(builder, loop, types.none, _THREE, [*addresses, n_parts])
 
     return types.void(*_THREE, job), generate
 
 
-def _run(loop: int, last_phase: int, part: int, n_parts: int, job: Any) -> int:
+def _run(loop: int, last_phase: int, part: int, n_parts: int, job: Any) -> None:
     """Hand every phase to the loop, or run them all alone, or as a thread run just the last."""
+    unroll_little()
     in_thread = not loop and n_parts > 1
     for phase in range(last_phase if in_thread else 0, last_phase + 1):
         if loop:
             _again_in_parts(loop, phase, n_parts, job)
         else:
-            _body(_function, phase, part, n_parts, job)
-    return 0
+            _body(phase, part, n_parts, job)
 
 
-@functools.cache
-def parallel(body: Any, function: Any = None) -> Callable[..., None]:
-    """Return ``launch(cycles, job, n_phases=1)``, which runs a `spliced` kernel.
+def _loosened(value: Any, _: Any = None) -> Any:
+    if isinstance(value, tuple):
+        return types.BaseTuple.from_types([*map(_loosened, value)], type(value))
+    kind = numba.typeof(value)
+    return kind.copy(layout="A") if isinstance(kind, types.Array) else kind
 
-    Each thread calls ``body(function, phase, part, n_parts, job)``, where ``function`` is a
-    scalar function of a unit. A phase starts when all have finished the one before. ``cycles`` is
-    roughly the whole cost: a small job stays on one thread. A kernel cannot allocate or raise.
+
+def any_layout[T](job: type[T]) -> type[T]:
+    """Mark a named tuple whose kernel is compiled once, however its arrays are strided."""
+    typeof_impl.register(job, _loosened)
+    return job
+
+
+def parallel(body: Any) -> Callable[..., None]:
+    """Make a kernel ``body(phase, part, n_parts, job)`` into ``launch(cycles, job, n_phases=1)``.
+
+    Each thread does its part, and a phase starts when all have finished the one before. ``cycles``
+    is roughly the whole cost: a small job stays on one thread. A kernel cannot allocate or raise.
     """
     # Not a closure, because numba cannot find one over a compiled function in its cache.
-    copy = FunctionType(_run.__code__, globals() | {"_body": body, "_function": function})
-    copy.__qualname__ = f"{body.__name__}_{label(function)}"
+    copy = FunctionType(_run.__code__, globals() | {"_body": spliced(body)})
+    copy.__qualname__ = body.__name__
     run = jit(allocates=False)(copy)
 
     def launch(cycles: int, job: tuple[object, ...], n_phases: int = 1) -> None:

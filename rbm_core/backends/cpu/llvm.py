@@ -1,15 +1,18 @@
 """Helpers for writing the CPU's intrinsics. They emit portable LLVM, and run at compile time."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import extending
-from numba.core import cgutils
+from numba.core import cgutils, registry
 
 intrinsic: Any = extending.intrinsic  # its own annotation counts the typing context as an argument
 
 LINE = 64  # bytes in a cache line, and in what the kernels call a vector
+FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+WIDE = "+avx" in FEATURES  # whether the processor's own vectors have more than 128 bits
 
 
 def arrays(context: Any, builder: Any, signature: Any, arguments: Any, *places: int) -> list[Any]:
@@ -20,6 +23,56 @@ def arrays(context: Any, builder: Any, signature: Any, arguments: Any, *places: 
 def least(builder: Any, a: Any, b: Any) -> Any:
     """Return the smaller of two integers."""
     return builder.select(builder.icmp_signed("<", a, b), a, b)
+
+
+def tune_for(builder: Any, processor: str) -> None:
+    """On x86, order the present function's instructions as for this processor."""
+    if binding.get_process_triple().startswith("x86"):
+        set.add(
+            builder.function.attributes, f'"tune-cpu"="{processor}"'
+        )  # llvmlite has no name for it
+
+
+def hint(builder: Any, branch: Any, **hints: int) -> None:
+    """Tell LLVM how to treat the loop that a branch closes. It never unrolls it."""
+    module = builder.module
+    entries = [module.add_metadata(["llvm.loop.unroll.disable"])]
+    for name, value in hints.items():
+        key = "llvm.loop." + name.replace("_", ".")
+        entries.append(module.add_metadata([key, ir.IntType(32)(value)]))
+    loop = ir.MDValue(module, [], name=str(len(module.metadata)))
+    loop.operands = (loop, *entries)  # LLVM knows a loop's hints by their first entry, themselves
+    branch.set_metadata("llvm.loop", loop)
+
+
+@contextlib.contextmanager
+def counted(builder: Any, stop: Any, step: int = 1, **hints: int) -> Iterator[Any]:
+    """Emit a loop from 0, and yield its index. Unrolling it would only cost time to compile."""
+    index, before = stop.type, builder.block
+    body, after = builder.append_basic_block(), builder.append_basic_block()
+    builder.cbranch(builder.icmp_signed(">", stop, index(0)), body, after)
+    builder.position_at_end(body)
+    yield (j := builder.phi(index))
+    following = builder.add(j, index(step))
+    j.add_incoming(index(0), before)
+    j.add_incoming(following, builder.block)
+    hint(builder, builder.cbranch(builder.icmp_signed("<", following, stop), body, after), **hints)
+    builder.position_at_end(after)
+
+
+def request(builder: Any, address: Any, to_write: bool = False) -> None:
+    """Emit a request to bring an address, valid or not, near the core."""
+    address, flag = builder.bitcast(address, cgutils.voidptr_t), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+    prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+    nearness = 3 if to_write else 2  # what is read later must not push the present block out
+    builder.call(prefetch, [address, flag(int(to_write)), flag(nearness), flag(1)])
+
+
+def opaque(builder: Any, address: Any) -> Any:
+    """Return an address in one register, of which LLVM may assume nothing."""
+    kind = ir.FunctionType(address.type, [address.type])
+    return builder.asm(kind, "", "=r,0", [address], side_effect=False)
 
 
 def row_of(builder: Any, matrix: Any, index: Any) -> Any:
@@ -61,6 +114,10 @@ class Strip:
                 self._builder.store(value, address, align=1)
             else:
                 self._masked("store", ir.VoidType(), value, address, ir.IntType(32)(1), self._mask)
+
+    def fetch(self, row: Any) -> None:
+        for address in self._addresses(row):
+            request(self._builder, address)
 
     def new_sums(self) -> list[Any]:
         return [cgutils.alloca_once_value(self._builder, self.vector(None)) for _ in self._offsets]
@@ -105,7 +162,7 @@ def each_width(builder: Any, vector: Any, width: Any, most: int) -> Iterator[Str
     builder.position_at_end(done)
 
 
-def row_or_last(builder: Any, matrix: Any, first: Any, step: int) -> Any:
-    """Return the address of row ``first + step``, or of the last row if there is none."""
-    last = builder.sub(builder.extract_value(matrix.shape, 0), first.type(1))
-    return row_of(builder, matrix, least(builder, builder.add(first, first.type(step)), last))
+def row_or_last(builder: Any, matrix: Any, index: Any) -> Any:
+    """Return the address of a row, or of the last if there is none."""
+    last = builder.sub(builder.extract_value(matrix.shape, 0), index.type(1))
+    return row_of(builder, matrix, least(builder, index, last))

@@ -9,60 +9,77 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, registry
+from numba.core import cgutils
 
 from .intrinsics import WORD
 from .llvm import (
+    FEATURES,
     Strip,
     arrays,
+    counted,
     each_width,
+    hint,
     intrinsic,
     least,
-    repeated,
+    opaque,
     row_of,
     row_or_last,
     vector_of,
 )
 
-_FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2]
-# As many sums as the registers hold.
-BINARY_VECTORS = 7
-REAL_ROWS, REAL_VECTORS = 5, 5 if "+avx512f" in _FEATURES else 1
+STRIP_VECTORS = 7 if {"+avx", "+neon"} & {*FEATURES} else 3  # as many sums as the registers hold
 _MARGIN = 4  # ones over a half, from which it pays to sum the zeros
+SQUARE = 8
+# Shuffles that x86 does in one instruction, and the order in which they leave a square's rows.
+_TRADES = (
+    (1, [0, 8, 1, 9, 4, 12, 5, 13]),
+    (2, [0, 1, 8, 9, 4, 5, 12, 13]),
+    (4, [0, 1, 2, 3, 8, 9, 10, 11]),
+)
+_ORDER = 0, 2, 1, 3, 4, 6, 5, 7
 
 
 @intrinsic
-def add_selected_rows(_: Any, words: Any, table: Any, out: Any, top: Any, bottom: Any) -> Any:
-    """Add to each row r of ``out``, in a range, the rows of the table that ``words[r]`` selects.
+def add_selected_rows(_: Any, words: Any, table: Any, upcoming: Any, out: Any) -> Any:
+    """Add to each row r of ``out`` the rows of the table that ``words[r]`` selects.
 
-    Where clearly most are selected, the others are subtracted from the sum of all.
+    Where clearly most are selected, the others are subtracted from the sum of all. Meanwhile the
+    rows of the ``upcoming`` table are fetched.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        words, table, out = arrays(context, builder, signature, arguments, 0, 1, 2)
+        words, table, upcoming, out = arrays(context, builder, signature, arguments, 0, 1, 2, 3)
         vector, width = vector_of(context, signature.args[1]), builder.extract_value(out.shape, 1)
         depth, index = builder.extract_value(table.shape, 0), width.type
         every = builder.lshr(index(-1), builder.sub(index(WORD), depth))
         most = builder.add(builder.lshr(depth, index(1)), index(_MARGIN))
-        for strip in each_width(builder, vector, width, BINARY_VECTORS):
-            totals, summed = strip.new_sums(), cgutils.alloca_once_value(builder, cgutils.false_bit)
-            with cgutils.for_range(builder, arguments[4], arguments[3]) as rows:
-                word = builder.load(builder.gep(words.data, [rows.index]))
+        total = cgutils.alloca_once(builder, vector.element, STRIP_VECTORS * vector.count)
+        is_summed = cgutils.alloca_once(builder, cgutils.bool_t)
+        builder.store(cgutils.false_bit, is_summed)
+        for strip in each_width(builder, vector, width, STRIP_VECTORS):
+            with counted(builder, builder.extract_value(out.shape, 0)) as r:
+                is_due = builder.icmp_signed("<", r, builder.extract_value(upcoming.shape, 0))
+                with builder.if_then(is_due):
+                    strip.fetch(row_of(builder, upcoming, r))
+                word = builder.load(builder.gep(words.data, [r]))
                 with builder.if_then(cgutils.is_not_null(builder, word)):
                     negate = builder.icmp_signed(">", builder.ctpop(word), most)
+                    is_needed = builder.and_(negate, builder.not_(builder.load(is_summed)))
+                    with builder.if_then(is_needed, likely=False):
+                        builder.store(cgutils.true_bit, is_summed)
+                        _add_selected(builder, strip, table, every, sums := strip.new_sums())
+                        strip.store([*map(builder.load, sums)], opaque(builder, total))
                     word = builder.select(negate, builder.xor(word, every), word)
                     _add_selected(builder, strip, table, word, sums := strip.new_sums())
-                    with builder.if_then(negate, likely=False):
-                        with builder.if_then(builder.not_(builder.load(summed))):
-                            builder.store(cgutils.true_bit, summed)
-                            _add_selected(builder, strip, table, every, totals)
-                        for total, part in zip(totals, sums, strict=True):
-                            rest = builder.fsub(builder.load(total), builder.load(part))
-                            builder.store(rest, part)
-                    target = row_of(builder, out, rows.index)
+                    with builder.if_then(negate):
+                        for whole, part in zip(
+                            strip.load(opaque(builder, total)), sums, strict=True
+                        ):
+                            builder.store(builder.fsub(whole, builder.load(part)), part)
+                    target = opaque(builder, row_of(builder, out, r))
                     strip.store(strip.plus(sums, target), target)
 
-    return types.void(words, table, out, types.intp, types.intp), generate
+    return types.void(words, table, upcoming, out), generate
 
 
 def _add_selected(builder: Any, strip: Strip, table: Any, word: Any, sums: list[Any]) -> None:
@@ -71,92 +88,70 @@ def _add_selected(builder: Any, strip: Strip, table: Any, word: Any, sums: list[
     builder.cbranch(cgutils.is_not_null(builder, word), body, after)
     builder.position_at_end(body)
     bits = builder.load(left)
-    row = row_of(builder, table, builder.cttz(bits, cgutils.true_bit))
+    row = opaque(builder, row_of(builder, table, builder.cttz(bits, cgutils.true_bit)))
     for value, place in zip(strip.plus(sums, row), sums, strict=True):
         builder.store(value, place)
     builder.store(bits := builder.and_(bits, builder.sub(bits, bits.type(1))), left)
-    builder.cbranch(cgutils.is_not_null(builder, bits), body, after)
+    hint(builder, builder.cbranch(cgutils.is_not_null(builder, bits), body, after))
     builder.position_at_end(after)
 
 
 @intrinsic
-def add_weighted_rows(_: Any, factors: Any, table: Any, out: Any, top: Any) -> Any:
-    """Add ``factors[r] @ table`` to ``out[r]``, for up to `REAL_ROWS` rows from ``top``."""
+def transpose_tile(_: Any, source: Any, out: Any) -> Any:
+    """Copy a matrix whose columns are contiguous, and whose sides are at least `SQUARE`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        factors, table, out = arrays(context, builder, signature, arguments, 0, 1, 2)
-        vector, width = vector_of(context, signature.args[1]), builder.extract_value(out.shape, 1)
-        # Past the last row, that row is done again.
-        sources, targets = (
-            [row_or_last(builder, matrix, arguments[3], step) for step in range(REAL_ROWS)]
-            for matrix in (factors, out)
-        )
-        for strip in each_width(builder, vector, width, REAL_VECTORS):
-            sums = [strip.new_sums() for _ in sources]
-            with cgutils.for_range(builder, builder.extract_value(factors.shape, 1)) as loop:
-                terms = strip.load(row_of(builder, table, loop.index))
-                for source, places in zip(sources, sums, strict=True):
-                    factor = builder.load(builder.gep(source, [loop.index]))
-                    factor = repeated(builder, factor, vector.count)
-                    for term, place in zip(terms, places, strict=True):
-                        product = builder.fmul(factor, term, flags=["contract"])
-                        value = builder.fadd(builder.load(place), product, flags=["contract"])
-                        builder.store(value, place)
-            results = [strip.plus(*pair) for pair in zip(sums, targets, strict=True)]
-            for values, target in zip(results, targets, strict=True):
-                strip.store(values, target)
+        source, out = arrays(context, builder, signature, arguments, 0, 1)
+        height, width = cgutils.unpack_tuple(builder, source.shape)
+        vector = ir.VectorType(source.data.type.pointee, SQUARE)
+        stride, index = builder.extract_value(source.strides, 1), ir.VectorType(ir.IntType(32), 8)
+        with counted(builder, width, SQUARE) as left, counted(builder, height, SQUARE) as top:
+            # The last square along each side overlaps the one before.
+            i = least(builder, top, builder.sub(height, top.type(SQUARE)))
+            j = least(builder, left, builder.sub(width, left.type(SQUARE)))
+            start = builder.bitcast(builder.gep(source.data, [i]), cgutils.voidptr_t)
+            rows = []
+            for k in range(SQUARE):
+                column = builder.gep(start, [builder.mul(builder.add(j, j.type(k)), stride)])
+                rows.append(builder.load(builder.bitcast(column, vector.as_pointer()), align=1))
+            for bit, low in _TRADES:
+                high = [place + (2 if bit < 4 else 4) for place in low]
+                for k in (k for k in range(SQUARE) if not k & bit):
+                    pair = rows[k], rows[k + bit]
+                    rows[k], rows[k + bit] = (
+                        builder.shuffle_vector(*pair, index(order)) for order in (low, high)
+                    )
+            for k, row in zip(_ORDER, rows, strict=True):
+                target = row_of(builder, out, builder.add(i, i.type(k)))
+                Strip(builder, vector, [j]).store([row], target)
 
-    return types.void(factors, table, out, types.intp), generate
-
-
-@intrinsic
-def transpose_square(_: Any, source: Any, i: Any, j: Any, out: Any) -> Any:
-    """Copy the square of one vector's side at ``source[i, j]`` to ``out[j, i]``, transposed.
-
-    The square may cross the edges of ``source``, but not those of ``out``.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        source, out = arrays(context, builder, signature, arguments, 0, 3)
-        (_, i, j, _), vector = arguments, vector_of(context, signature.args[0])
-        side, index = vector.count, ir.VectorType(ir.IntType(32), vector.count)
-        width = least(builder, builder.sub(builder.extract_value(source.shape, 1), j), j.type(side))
-        places = [cgutils.alloca_once(builder, vector) for _ in range(side)]
-        starts = [builder.gep(row_or_last(builder, source, i, k), [j]) for k in range(side)]
-        for strip in each_width(builder, vector, width, 1):
-            for start, place in zip(starts, places, strict=True):
-                builder.store(*strip.load(start), place)
-        # Riffling the first half of the rows with the second, log₂(side) times, transposes them.
-        rows, half = [builder.load(place) for place in places], side // 2
-        riffles = [index([at + k // 2 + k % 2 * side for k in range(side)]) for at in (0, half)]
-        for _ in range(side.bit_length() - 1):
-            pairs = zip(rows[:half], rows[half:], strict=True)
-            rows = [builder.shuffle_vector(a, b, riffle) for a, b in pairs for riffle in riffles]
-        for k, row in enumerate(rows):
-            target = row_of(builder, out, builder.add(j, j.type(k)))
-            Strip(builder, vector, [i]).store([row], target)
-
-    return types.void(source, types.intp, types.intp, out), generate
+    return types.void(source, out), generate
 
 
 @intrinsic
 def copy_tile(_: Any, source: Any, target: Any) -> Any:
-    """Fill a matrix from one as wide or wider, whose last row repeats. Floats may become bytes."""
+    """Fill what a matrix has of a source's columns. The source's last row repeats.
+
+    Floats may become bytes.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         source, target = arrays(context, builder, signature, arguments, 0, 1)
         height, width = cgutils.unpack_tuple(builder, target.shape)
+        width = least(builder, width, builder.extract_value(source.shape, 1))
         read = vector_of(context, signature.args[0])
         written = ir.VectorType(context.get_value_type(signature.args[1].dtype), read.count)
         lanes = width.type(read.count)
 
         def copy_rows(last: Any, narrow: Any) -> None:
-            with cgutils.for_range(builder, height) as r:
-                rows = row_or_last(builder, source, r.index, 0), row_of(builder, target, r.index)
-                with cgutils.for_range_slice(builder, width.type(0), width, lanes) as (j, _):
+            with counted(builder, height) as r:
+                rows = row_or_last(builder, source, r), row_of(builder, target, r)
+                with counted(builder, width, read.count) as j:
                     at = [least(builder, j, last)]
                     (values,) = Strip(builder, read, at, narrow).load(rows[0])
-                    values = values if read == written else builder.fptoui(values, written)
+                    if read != written:
+                        whole = builder.fptosi(values, ir.VectorType(ir.IntType(32), read.count))
+                        values = builder.trunc(whole, written)
                     Strip(builder, written, at, narrow).store([values], rows[1])
 
         with builder.if_else(builder.icmp_signed("<", width, lanes)) as (narrow, wide):
@@ -169,22 +164,17 @@ def copy_tile(_: Any, source: Any, target: Any) -> Any:
 
 
 @intrinsic
-def nonzero_bits(_: Any, matrix: Any, r: Any, first: Any, count: Any) -> Any:
-    """Return the word whose bits say which of ``matrix[r, first:first + count]`` are not zero."""
+def nonzero_bits(_: Any, matrix: Any, r: Any, first: Any) -> Any:
+    """Return the word whose bits say which of ``matrix[r, first:first + 64]`` are not zero."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (matrix,) = arrays(context, builder, signature, arguments, 0)
-        _, r, first, count = arguments
-        vector = ir.VectorType(context.get_value_type(signature.args[0].dtype), WORD)
-        row, word = row_of(builder, matrix, r), cgutils.alloca_once(builder, count.type)
-        # Read the 64 values that end with these, if the row has so many.
-        width = least(builder, builder.add(first, count), count.type(WORD))
-        before = builder.sub(width, count)
-        for strip in each_width(builder, vector, width, 1):
-            (values,) = strip.load(builder.gep(row, [builder.sub(first, before)]))
-            integers = ir.VectorType(ir.IntType(signature.args[0].dtype.bitwidth), WORD)
-            flags = builder.icmp_unsigned("!=", builder.bitcast(values, integers), integers(None))
-            builder.store(builder.bitcast(flags, count.type), word)
-        return builder.lshr(builder.load(word), before)
+        (matrix,), vector = (
+            arrays(context, builder, signature, arguments, 0),
+            ir.VectorType(ir.IntType(8), WORD),
+        )
+        (values,) = Strip(builder, vector, [arguments[2]]).load(
+            row_of(builder, matrix, arguments[1])
+        )
+        return builder.bitcast(builder.icmp_unsigned("!=", values, vector(None)), ir.IntType(WORD))
 
-    return types.uint64(matrix, types.intp, types.intp, types.intp), generate
+    return types.uint64(matrix, types.intp, types.intp), generate

@@ -26,6 +26,7 @@ class Constants(NamedTuple):
     log_two_head: Any  # few bits, so that its integer multiples are exact
     log_two_tail: Any
     log2_e: Any
+    rounder: Any  # so large that adding it leaves no fraction
     exp_floor: Any  # exp stops here, short of subnormal numbers, which are slow
     excess_cap: Any  # the rational function stops here, short of overflow
     exp_series: Any
@@ -37,7 +38,8 @@ class Constants(NamedTuple):
 def _constants(real: Any, floor: float, terms: tuple[int, int], *excess: list[float]) -> Constants:
     head = 0.693359375
     scalars = [0, 0.5, 1, 2, math.sqrt(2 * math.pi), math.log(2), head]
-    scalars += [-2.1219444005469058277e-4, 1 / math.log(2), floor, 1e6]
+    scalars += [-2.1219444005469058277e-4, 1 / math.log(2)]
+    scalars += [1.5 / np.finfo(real).eps, floor, 1e6]
     exp_series = [1 / math.factorial(k) for k in reversed(range(terms[0]))]
     atanh_series = [2 / (2 * k + 1) for k in reversed(range(terms[1]))]
     series = [tuple(map(real, c)) for c in (exp_series, atanh_series, *excess)]
@@ -124,7 +126,7 @@ def exp_minus(x: Any) -> Any:
     """Return exp(−x) for x ≥ 0."""
     c = constants(x)
     x = max(-x, c.exp_floor)
-    k = np.floor(x * c.log2_e + c.half)
+    k = (x * c.log2_e + c.rounder) - c.rounder
     return _horner(c.exp_series, x - k * c.log_two_head - k * c.log_two_tail) * _power_of_two(k)
 
 

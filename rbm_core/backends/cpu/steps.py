@@ -1,4 +1,4 @@
-"""CPU kernels that move whole rows: into a mini-batch, and between replicas."""
+"""The exchange of states between replicas, as a CPU kernel."""
 
 import math
 from typing import Any
@@ -7,26 +7,7 @@ import numpy as np
 
 from ..._util.jit import jit
 from ..protocol import SWAP_STREAM, States, Tally
-from .intrinsics import claim_rows, fetch_rows
-from .launch import spliced
-from .registers import copy_tile
 from .scalar import inline, random_key, random_word, uniform
-from .tiles import share_layer
-
-
-@spliced
-def select_rows(_: None, phase: int, part: int, n_parts: int, job: Any) -> None:
-    """Copy this update's mini-batch out of the data."""
-    data, order, clock, out = job
-    top, bottom, left, right = share_layer(part, n_parts, out.shape[1], out.shape[2])
-    source = data[:, left:right]
-    for k in range(len(out)):
-        rows = order[k, clock[0] % order.shape[1]]
-        claim_rows(out[k, :, left:right], top, bottom - top)
-        for r in range(top, bottom):
-            fetch_rows(source, rows[r], 1)
-        for r in range(top, bottom):
-            copy_tile(source[rows[r] :], out[k, r : r + 1, left:right])
 
 
 @inline

@@ -1,61 +1,89 @@
-"""Element-wise CPU kernels, compiled for each scalar function of a unit on first use.
+"""Element-wise CPU kernels. Each is handed the function of a unit that it applies.
 
-Each copies a small tile into one flat run, so that a layer of any width fills whole vectors.
-``shapes`` (K, P, M) holds a layer's P further parameters, which are laid out likewise.
+They copy a small tile into one flat run, so that a layer of any width fills whole vectors.
 """
 
+import functools
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
+from numba import types
 
-from ..._util.jit import routine
+from ..._util.jit import jit, routine
 from ..protocol import HIDDEN_STREAM, VISIBLE_STREAM, Path
-from .intrinsics import PITCH, TILE, apply, claim_rows, fetch_rows, on_stack, view
-from .launch import spliced
-from .products import TILE_BYTES, count_strips, visible_form, visible_strip
+from .addresses import PITCH, RUNS_BYTES, TILE, address_of, call, over_runs
+from .intrinsics import claim_rows, on_stack, piece, unroll_little, view, window
+from .launch import parallel, spliced
+from .products import TILE_BYTES, multiply_tile
 from .registers import copy_tile
 from .scalar import random_key, random_word, uniform
-from .tiles import LANES, TALLEST, cover, cut, share, share_layer
+from .tiles import cover, cut, tile_at
 
 _RUN_BYTES = 8 * PITCH
-_FURTHER_BYTES = 2 * _RUN_BYTES  # so a compiled unit has at most two further parameters
 
 
-class VisibleDraw(NamedTuple):
-    """The arguments of `draw_visible`."""
+class Response(NamedTuple):
+    """A function of a layer's units, ready for the kernels."""
 
-    hidden: Any
-    binary: bool  # whether the hidden layer is
-    weights: Any
-    fields: Any
-    path: Path
-    seeds: Any
-    out: Any
+    respond: int  # the address of `_respond`
+    function: int  # from `over_runs`
+    shapes: Any  # the layer's P further parameters, (K, P, M)
 
 
 @spliced
 def ladder_of(path: Path, k: int) -> Any:
     """Return the β of each replica of a machine, at this step."""
-    return path.betas[k, path.clock[0] % path.betas.shape[1]]
+    return piece(path.betas, (k, path.clock[0] % path.betas.shape[1], 0), path.betas.shape[2])
 
 
-@routine()
-def _temper(inputs: Any, base: Any, ladder: Any, top: int, n_rows: int, out: Any) -> None:
-    """Set out = β·inputs + (1 − β)·base, on some rows from ``top`` of a layer of ``n_rows``."""
-    copy_tile(inputs, out[: len(inputs), : inputs.shape[1]])
-    for r in range(len(inputs) if len(ladder) > 1 or ladder[0] < 1 else 0):
+@jit(allocates=False)
+def _respond(function: int, inputs: Any, shapes: Any, heat: Any, noise: Any, values: Any) -> None:
+    """Set ``values``, the first of four runs, to a function of a tile's tempered inputs.
+
+    ``heat`` has the ladder, the base's one row or all of them, the tile's first row and the
+    layer's number of rows. ``noise`` has a key, the first word and the words a row, if any.
+    """
+    unroll_little()
+    (ladder, base, top, n_rows), (key, first_word, words_a_row) = heat, noise
+    runs, (height, width) = view(values.ctypes, (4, PITCH), values.dtype), inputs.shape
+    copy_tile(inputs, values)
+    for r in range(height if len(ladder) > 1 or (len(ladder) and ladder[0] < 1) else 0):
         beta = ladder[(top + r) * len(ladder) // n_rows]
-        rest, row = np.float32(1) - beta, out[r]
-        for j in range(inputs.shape[1]):
-            row[j] = beta * row[j] + rest * base[j]
-
-
-@routine()
-def _spread(shapes: Any, values: Any, room: Any) -> None:
-    """Repeat each row of ``shapes`` down a tile like ``values``, where `apply` will find it."""
-    runs, width = view(room, (len(shapes), PITCH), values.dtype), shapes.shape[1]
+        rest, others = np.float32(1) - beta, piece(base, (min(top + r, len(base) - 1), 0), width)
+        for j in range(width):
+            values[r, j] = beta * values[r, j] + rest * others[j]
+    if words_a_row:
+        bits = on_stack(_RUN_BYTES)
+        words = view(bits, (height, values.shape[1] // 2), np.uint64)
+        halves = view(bits, (values.size,), np.uint32)
+        for r in range(height):
+            for j in range(words.shape[1]):
+                words[r, j] = random_word(key, first_word + r * words_a_row + j)
+        for j in range(len(halves)):
+            runs[1, j] = uniform(halves[j])
     for p in range(len(shapes)):
-        copy_tile(shapes[p : p + 1], view(runs[p].ctypes, values.shape, values.dtype)[:, :width])
+        run = runs[1 + (words_a_row > 0) + p]
+        copy_tile(window(shapes, (p, 0), 1, width), view(run.ctypes, values.shape, run.dtype))
+    call(function, (values.ctypes.data, values.size))
+
+
+@functools.cache
+def addresses(function: Any, dtype: np.dtype) -> tuple[int, int]:
+    """Return the start of a `Response`."""
+    real, index = numba.from_dtype(dtype), numba.intp
+    heat = types.Tuple([numba.float32[::1], real[:, :], index, index])
+    noise = types.Tuple([numba.uint64, index, index])
+    kinds = index, real[:, :], real[:, :], heat, noise, real[:, ::1]
+    return address_of(_respond, *kinds), over_runs(function, dtype)
+
+
+@spliced
+def _cold(unit: Response, k: int, left: int, tile: Any, values: Any) -> None:
+    """Call `_respond` with neither heat nor noise."""
+    shapes = window(unit.shapes, (k, 0, left), 2, TILE)
+    heat = view(values.ctypes, (0,), np.float32), shapes, 0, 0
+    call(unit.respond, (unit.function, tile, shapes, heat, (np.uint64(0), 0, 0), values))
 
 
 @routine(reorder=True)
@@ -82,137 +110,122 @@ def _masked_total(values: Any, bits: Any) -> float:
     return total
 
 
-@spliced
-def evaluate(function: Any, phase: int, part: int, n_parts: int, job: Any) -> None:
+@parallel
+def evaluate(phase: int, part: int, n_parts: int, job: Any) -> None:
     """Fill ``out`` with the function of ``inputs``."""
-    (inputs, shapes, out), further = job, on_stack(_FURTHER_BYTES)
-    (top, bottom), room = cut(part, n_parts, 0, out.shape[1], 1), on_stack(_RUN_BYTES)
+    (unit, inputs, out), room = job, on_stack(RUNS_BYTES)
+    (top, bottom), height = cut(part, n_parts, out.shape[1], 1), max(1, TILE // out.shape[2])
     for k in range(len(out)):
-        for a in range(0, out.shape[2], TILE):
-            b = min(a + TILE, out.shape[2])
-            for r in range(top, bottom, TILE // (b - a)):
-                tile = out[k, r : min(r + TILE // (b - a), bottom), a:b]
+        for r in range(top, bottom, height):
+            for a in range(0, out.shape[2], TILE):
+                tile = window(inputs, (k, r, a), min(height, bottom - r), TILE)
                 values = view(room, tile.shape, inputs.dtype)
-                copy_tile(inputs[k, r:, a:], values)
-                _spread(shapes[k, :, a:b], values, further)
-                apply(function, (values,), tile.size, further)
-                copy_tile(values, tile)
+                _cold(unit, k, a, tile, values)
+                copy_tile(values, window(out, (k, r, a), len(tile), TILE))
 
 
 @spliced
 def _draw(
-    draw: Any, inputs: Any, base: Any, ladder: Any, key: Any, corner: Any, shapes: Any, out: Any
+    unit: Response, inputs: Any, ladder: Any, base: Any, key: Any, corner: Any, out: Any
 ) -> None:
-    """Sample the part of the layer ``out`` whose inputs are given, from its top left corner."""
-    (top, left), width = corner, inputs.shape[1]
-    room, bits, n_words = on_stack(_RUN_BYTES), on_stack(_RUN_BYTES), cover(width, 2)
-    height = TILE // (2 * n_words)
-    values = view(room, (height, 2 * n_words), np.float32)
-    words = view(bits, (height, n_words), np.uint64)
-    halves, uniforms = view(bits, (TILE,), np.uint32), view(bits, (TILE,), np.float32)
-    further = on_stack(_FURTHER_BYTES)
-    _spread(shapes[:, left : left + width], values[: len(inputs)], further)
-    for first in range(top, top + len(inputs), height):
-        rows = inputs[first - top : first - top + height]
-        _temper(rows, base[left:], ladder, first, len(out), values)
-        for r in range(len(rows)):
-            counter = (first + r) * cover(out.shape[1], 2) + left // 2
-            for j in range(n_words):
-                words[r, j] = random_word(key, counter + j)
-        count = 2 * n_words * len(rows)
-        for j in range(count):
-            uniforms[j] = uniform(halves[j])
-        target = out[first : first + len(rows), left : left + width]
-        claim_rows(target, 0, len(target))
-        apply(draw, (values, uniforms), count, further)
+    """Sample the tile of the layer ``out`` whose inputs are given, from its corner."""
+    (k, top, left), width, room = corner, inputs.shape[1], on_stack(RUNS_BYTES)
+    pitch, words_a_row = width + (width & 1), (out.shape[2] + 1) >> 1
+    shapes = window(unit.shapes, (k, 0, left), 2, width)
+    base, height = window(base, (k, 0, left), out.shape[1], width), TILE // pitch
+    for first in range(0, len(inputs), height):
+        tile = window(inputs, (first, 0), height, width)
+        target = window(out, (k, top + first, left), len(tile), width)
+        claim_rows(target)
+        heat = ladder, base, top + first, out.shape[1]
+        noise = key, (top + first) * words_a_row + (left >> 1), words_a_row
+        values = view(room, (len(tile), pitch), np.float32)
+        call(unit.respond, (unit.function, tile, shapes, heat, noise, values))
         copy_tile(values, target)
 
 
-@spliced
-def draw_hidden(draw: Any, phase: int, part: int, n_parts: int, job: Any) -> None:
+@parallel
+def draw_hidden(phase: int, part: int, n_parts: int, job: Any) -> None:
     """Sample the hidden layer from its tempered inputs."""
-    inputs, shapes, path, seeds, out = job
-    top, bottom = cut(part, n_parts, 0, out.shape[1], 1)
+    unit, inputs, path, seeds, out = job
+    top, bottom = cut(part, n_parts, out.shape[1], 1)
     for k in range(len(out)):
-        key, ladder = random_key(seeds[k], path.clock[0], HIDDEN_STREAM), ladder_of(path, k)
+        key = random_key(seeds[k], path.clock[0], HIDDEN_STREAM)
         for a in range(0, out.shape[2], TILE):
-            tile = inputs[k, top:bottom, a : a + TILE]
-            _draw(draw, tile, path.biases[k, 0], ladder, key, (top, a), shapes[k], out[k])
+            tile = window(inputs, (k, top, a), bottom - top, TILE)
+            _draw(unit, tile, ladder_of(path, k), path.biases, key, (k, top, a), out)
 
 
-@spliced
-def draw_visible(draw: Any, phase: int, part: int, n_parts: int, job: VisibleDraw) -> None:
-    """Sample the visible layer, a strip at a time, so that its inputs never leave the cache."""
-    hidden, binary, path, out = job.hidden, job.binary, job.path, job.out
-    top, bottom, left, right = share_layer(part, n_parts, out.shape[1], out.shape[2])
-    n_down, n_strips = cover(bottom - top, TALLEST), count_strips(right - left, binary, LANES)
-    room, form = on_stack(TILE_BYTES), visible_form(hidden, binary)
+@parallel
+def draw_visible(phase: int, part: int, n_parts: int, job: Any) -> None:
+    """Sample the visible layer, a tile at a time, so that its inputs never leave the cache."""
+    unit, product, path, seeds, out = job
+    (low, high), room = cut(part, n_parts, len(product.tiles), 1), on_stack(TILE_BYTES)
     for k in range(len(out)):
-        key, ladder = random_key(job.seeds[k], path.clock[0], VISIBLE_STREAM), ladder_of(path, k)
-        weights, fields = job.weights[k], job.fields[k]
-        for index in range(n_down * n_strips):
-            r0, r1 = cut(index // n_strips, n_down, top, bottom, 1)
-            a, b = cut(index % n_strips, n_strips, left, right, LANES)
-            if a == left:
-                fetch_rows(hidden[k], r0, r1 - r0)
-            inputs = view(room, (r1 - r0, cover(b - a, LANES) * LANES), np.float32)[:, : b - a]
-            visible_strip(hidden[k, r0:r1], form, weights[a:right], fields[:, a:], inputs)
-            _draw(draw, inputs, path.fields[k, 0], ladder, key, (r0, a), fields[:0], out[k])
+        key = random_key(seeds[k], path.clock[0], VISIBLE_STREAM)
+        for index in range(low, high):
+            tile = multiply_tile(product, k, index, room)
+            _, _, _, top, _, left, _ = tile_at(product.tiles, index)
+            _draw(unit, tile, ladder_of(path, k), path.fields, key, (k, top, left), out)
 
 
-@spliced
-def free_energy(log_partition: Any, phase: int, part: int, n_parts: int, job: Any) -> None:
+@parallel
+def free_energy(phase: int, part: int, n_parts: int, job: Any) -> None:
     """Set ``out`` to the tempered free energy of each row."""
-    ((visible, inputs), fields, shapes, path, out), further = job, on_stack(_FURTHER_BYTES)
-    n_machines, n_rows, width = inputs.shape
-    top, bottom = cut(part, n_parts, 0, n_rows, 1)
-    room, height = on_stack(_RUN_BYTES), max(1, TILE // width)
+    unit, (visible, inputs), fields, path, out = job
+    (n_machines, n_rows, width), room = inputs.shape, on_stack(RUNS_BYTES)
+    (top, bottom), height = cut(part, n_parts, n_rows, 1), max(1, TILE // width)
     for k in range(n_machines):
-        ladder = ladder_of(path, k)
+        ladder, n_visible = ladder_of(path, k), visible.shape[2]
         for r in range(top, bottom):
-            beta, v = np.float64(ladder[r * len(ladder) // n_rows]), visible[k, r]
-            out[k, r] = -beta * _masked_total(fields[k, 0], v)
-            if beta < 1:
-                out[k, r] -= (1 - beta) * _masked_total(path.fields[k, 0], v)
+            beta = np.float64(ladder[r * len(ladder) // n_rows])
+            out[k, r], v = 0, piece(visible, (k, r, 0), n_visible)
+            for end in range(1 + (beta < 1)):
+                own = (
+                    piece(path.fields, (k, 0, 0), n_visible)
+                    if end
+                    else piece(fields, (k, 0, 0), n_visible)
+                )
+                out[k, r] -= (1 - beta if end else beta) * _masked_total(own, v)
         for first in range(top, bottom, height):
             for a in range(0, width, TILE):
-                tile = inputs[k, first : min(first + height, bottom), a : a + TILE]
+                tile = window(inputs, (k, first, a), min(height, bottom - first), TILE)
+                shapes = window(unit.shapes, (k, 0, a), 2, TILE)
+                heat = ladder, window(path.biases, (k, 0, a), 1, TILE), first, n_rows
                 values = view(room, tile.shape, inputs.dtype)
-                _temper(tile, path.biases[k, 0, a:], ladder, first, n_rows, values)
-                _spread(shapes[k, :, a : a + TILE], values, further)
-                apply(log_partition, (values,), tile.size, further)
+                call(
+                    unit.respond, (unit.function, tile, shapes, heat, (np.uint64(0), 0, 0), values)
+                )
                 for r in range(len(tile)):
                     out[k, first + r] -= _total(values[r])
 
 
-@spliced
-def flip_costs(log_partition: Any, phase: int, part: int, n_parts: int, job: Any) -> None:
+@parallel
+def flip_costs(phase: int, part: int, n_parts: int, job: Any) -> None:
     """Set ``out`` to the rise in free energy when each of some visible units is flipped."""
-    (visible, inputs), weights, fields, shapes, sites, out = job
-    n_machines, n_rows, n_hidden = inputs.shape
-    room, rest, further = on_stack(_RUN_BYTES), on_stack(_RUN_BYTES), on_stack(_FURTHER_BYTES)
-    # Rows first, and sites if the rows are too few.
-    top, bottom, left, right = share(part, n_parts, n_rows, sites.shape[1], n_rows < n_parts)
-    for index in range(n_machines * (bottom - top)):
-        k, r = index // (bottom - top), top + index % (bottom - top)
-        chosen, v, costs = sites[r], visible[k, r], out[k, r]
-        for s in range(left, right):
-            costs[s] = fields[k, 0, chosen[s]] * (1 if v[chosen[s]] else -1)
-        for a in range(0, n_hidden, TILE):
-            x = inputs[k, r, a : a + TILE]
-            before = view(rest, (1, len(x)), x.dtype)
-            copy_tile(inputs[k, r:, a:], before)
-            _spread(
-                shapes[k, :, a : a + TILE], view(room, (TILE // len(x), len(x)), x.dtype), further
-            )
-            apply(log_partition, (before,), len(x), further)
-            for first in range(left, right, TILE // len(x)):
-                moved = view(room, (min(TILE // len(x), right - first), len(x)), x.dtype)
-                for s in range(len(moved)):
-                    i = chosen[first + s]
-                    sign, row = np.float32(-1 if v[i] else 1), weights[k, i, a:]
-                    for j in range(len(x)):
-                        moved[s, j] = x[j] + sign * row[j]
-                apply(log_partition, (moved,), moved.size, further)
-                for s in range(len(moved)):
-                    costs[first + s] -= _total_change(moved[s], before[0])
+    unit, (visible, inputs), weights, fields, sites, out = job
+    (n_machines, n_rows, n_hidden), n_sites = inputs.shape, sites.shape[1]
+    room, rest = on_stack(RUNS_BYTES), on_stack(_RUN_BYTES)
+    (low, high), height = cut(part, n_parts, n_rows * n_sites, 1), max(1, TILE // n_hidden)
+    for k in range(n_machines):
+        for r in range(low // n_sites, cover(high, n_sites)):
+            left, right = max(low - r * n_sites, 0), min(high - r * n_sites, n_sites)
+            for a in range(0, n_hidden, TILE):
+                x = piece(inputs, (k, r, a), TILE)
+                before = view(rest, (1, len(x)), x.dtype)
+                # The row before the first site flips nothing.
+                for first in range(left - 1, right, height):
+                    moved = view(room, (min(height, right - first), len(x)), x.dtype)
+                    for s in range(len(moved)):
+                        i = sites[r, max(first + s, 0)]
+                        sign = np.float32((first + s >= left) * (1 - 2 * (visible[k, r, i] > 0)))
+                        row = piece(weights, (k, i, a), TILE)
+                        for j in range(len(x)):
+                            moved[s, j] = x[j] + sign * row[j]
+                        if a == 0 and sign:
+                            out[k, r, first + s] = -sign * fields[k, 0, i]
+                    _cold(unit, k, a, moved, moved)
+                    if first < left:
+                        copy_tile(moved, before)
+                    for s in range(first < left, len(moved)):
+                        out[k, r, first + s] -= _total_change(moved[s], before[0])

@@ -20,7 +20,7 @@ C_TYPES = {
     **{name: name for name in ("uint8", "int32", "uint32", "int64", "uint64")},
 }
 _BY_HAND = {"constants", "_horner", "_frexp", "_power_of_two"}
-_BY_HAND |= {"abs", "min", "max", "floor", "sqrt", "copysign"}
+_BY_HAND |= {"abs", "min", "max", "sqrt", "copysign"}
 _OPERATORS = {
     ast.Add: "+",
     ast.Sub: "-",

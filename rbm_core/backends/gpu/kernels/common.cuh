@@ -37,8 +37,6 @@ namespace scalar {
 
 INLINE float abs(float x) { return ::fabsf(x); }
 INLINE double abs(double x) { return ::fabs(x); }
-INLINE float floor(float x) { return ::floorf(x); }
-INLINE double floor(double x) { return ::floor(x); }
 INLINE float sqrt(float x) { return ::sqrtf(x); }
 INLINE double sqrt(double x) { return ::sqrt(x); }
 INLINE float copysign(float x, float y) { return ::copysignf(x, y); }

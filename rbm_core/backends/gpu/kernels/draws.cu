@@ -13,7 +13,7 @@ KERNEL(THREADS, RESIDENT) draw_visible(In<Real> hidden, In<Real> weights, In<Rea
   const Ladder ladder(betas, clock, out.rows);
   const Uniforms uniforms(seeds, clock, VISIBLE_STREAM, out.columns);
   multiply<COLUMNS, COLUMNS>(hidden, weights, tile, [&](int r, int i, Real sum) {
-    const Real x = temper(ladder(r), fields(k, 0, i) + sum, base(k, 0, i));
+    const Real x = temper(ladder(r), fields(k, 0, i) + sum, base(k, r % base.rows, i));
     out(k, r, i) = scalar::unit_draw(x, uniforms(r, i), 0, 0) > 0;
   });
 }

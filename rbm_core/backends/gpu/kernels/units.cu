@@ -22,8 +22,8 @@ KERNEL(BLOCK) draw_hidden(In<float> inputs, In<float> a, In<float> b, In<float> 
   const int first = 2 * int(word - int64(r) * uniforms.words_a_row);
   const int second = first + 1 < out.columns ? first + 1 : first;
   const float beta = Ladder(betas, clock, out.rows)(r);
-  const float x = temper(beta, inputs(k, r, first), base(k, 0, first));
-  const float y = temper(beta, inputs(k, r, second), base(k, 0, second));
+  const float x = temper(beta, inputs(k, r, first), base(k, r % base.rows, first));
+  const float y = temper(beta, inputs(k, r, second), base(k, r % base.rows, second));
   out(k, r, first) = scalar::unit_draw(x, uniforms(r, first), a(k, 0, first), b(k, 0, first));
   if (second > first)
     out(k, r, second) = scalar::unit_draw(y, uniforms(r, second), a(k, 0, second), b(k, 0, second));
