@@ -81,16 +81,6 @@ def filling(rbm, v, holes):
     )
 
 
-def diagnosis(rbm, v, n_chains, n_steps):
-    """The peer only makes as many Gibbs steps as the chains and the annealing do."""
-    peer = TorchRBM(rbm, n_chains)
-    return Case(
-        label("diagnose", rbm) + f", {n_chains} chains of {n_steps:,} steps",
-        partial(rc.diagnose, rbm, v, n_chains, n_steps, **QUIET),
-        {"PyTorch": lambda: [peer.gibbs() for _ in range(5 * n_steps)]},
-    )
-
-
 def large_cases():
     rbm, digits = rc.pretrained("relu"), rc.datasets.mnist()[1]
     yield pseudo_likelihood(rbm, digits[:50])
@@ -98,7 +88,6 @@ def large_cases():
     yield descent(rc.ground_states, rbm, digits[:3000])
     yield single_flips(rbm, digits[:10])
     yield filling(rbm, digits[:200], np.broadcast_to(np.arange(784) >= 392, (200, 784)))
-    yield diagnosis(rbm, digits[:200], 100, 200)
 
 
 def sparse_cases():

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from timing import Case, table
 
-TOPICS = ["machines", "analysis", "commands", "deep"]
+TOPICS = ["machines", "default_paths", "analysis", "commands", "deep"]
 
 
 def cases(topics: Iterable[str] = TOPICS) -> Iterator[Case]:

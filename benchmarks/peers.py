@@ -96,6 +96,12 @@ class TorchRBM:
             self.g.add_(v.sum(dim=0), alpha=share)
             self.b.add_(h.sum(dim=0), alpha=share)
 
+    def shares(self, batch):
+        """Return the weight in the gradient of each row of a batch, and then of each chain."""
+        return torch.cat(
+            [torch.full([len(v)], sign / len(v)) for sign, v in ((1, batch), (-1, self.v))]
+        )
+
     def train(self, data, batch_size=100, rate=5e-3):
         """One epoch over a float32 tensor of rows."""
         for rows in torch.randperm(len(data), device=self.device).split(batch_size):

@@ -25,12 +25,12 @@ from rbm_core._util.provenance import current_commit
 RESULTS = Path(__file__).parents[1] / "book" / "speed-results.txt"
 
 
-def machine() -> Iterator[str]:
+def machine(cores: str = f"{os.cpu_count()} cores") -> Iterator[str]:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     kernels = {pool.get("architecture") for pool in threadpoolctl.threadpool_info()} - {None}
     packages = ", ".join(f"{p} {version(p)}" for p in ("numpy", "numba", "scikit-learn", "torch"))
     yield (
-        f"Measured at commit `{current_commit()}` on {os.cpu_count()} cores of "
+        f"Measured at commit `{current_commit()}` on {cores} of "
         f"{processor[1] if processor else platform.machine()} "
         f"({llvmlite.binding.get_host_cpu_name()}), with Python {platform.python_version()}, "
         f"{packages}, and OpenBLAS's {', '.join(sorted(kernels))} kernels."

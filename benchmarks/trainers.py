@@ -14,7 +14,7 @@ SIZE = 100
 class ScikitLearn:
     """`BernoulliRBM`, by the update that its `fit` repeats. Its fields start as ours do."""
 
-    name, rates = "scikit-learn", (0.02, 0.06, 0.2)
+    name, rates = "scikit-learn", (0.02, 0.06, 0.2, 0.6)
 
     def __init__(self, table):
         self.rows, self.random = table.values.astype(np.float32), np.random.RandomState(0)
@@ -34,7 +34,7 @@ class ScikitLearn:
 class PlainTorch:
     """PCD with one Gibbs step, the plain gradient and ReLUs."""
 
-    name, rates = "PyTorch", (0.002, 0.006, 0.02)
+    name, rates = "PyTorch", (0.002, 0.006, 0.02, 0.06, 0.2)
 
     def __init__(self, table):
         self.first, self.rows = untrained(table), torch.tensor(as_binary(table).values).float()
@@ -54,7 +54,7 @@ class PlainTorch:
 class Rbms:
     """The update of `rbms.training.pcd.train`: centred, with Bernoulli units and 5 Gibbs steps."""
 
-    name, rates = "rbms", (0.02, 0.06, 0.2)
+    name, rates = "rbms", (0.02, 0.06, 0.2, 0.6, 2)
 
     def __init__(self, table):
         torch.jit.script = lambda function: function  # rbms asks for it, and PyTorch has dropped it

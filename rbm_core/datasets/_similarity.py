@@ -16,15 +16,18 @@ _TILES_A_CALL = 16  # between two chances of an interruption
 
 
 @threaded
-def _count_neighbours(runs: Array, first: int, limit: int, counts: Array) -> None:
-    """Compare tiles from row ``first`` with all later rows. Each tile has a row of ``counts``."""
+def _count_neighbours(runs: Array, radii: Array, first: int, limit: int, counts: Array) -> None:
+    """Compare tiles from row ``first`` with all later rows. Each tile has a row of ``counts``.
+
+    ``radii`` are the rows' distances from a typical row. Two that are near it need no comparing.
+    """
     n_runs, n_rows, _ = runs.shape
     for tile in prange(len(counts)):
         start = first + tile * _TILE
         for j in range(start + 1, n_rows):
             for i in range(start, min(start + _TILE, j)):
                 distance = 0
-                for run in range(n_runs):
+                for run in range(n_runs if radii[i] + radii[j] >= limit else 0):
                     differences = np.uint8(0)
                     for site in range(_RUN):
                         differs = runs[run, i, site] != runs[run, j, site]
@@ -58,7 +61,8 @@ def sequence_weights(codes: ArrayLike | LabelledData, identity: float = 0.9) -> 
     runs = np.zeros((math.ceil(n_sites / _RUN), n_rows, _RUN), np.uint8)
     for run, first in zip(runs, range(0, n_sites, _RUN), strict=True):
         run[:, : n_sites - first] = rows[:, order[first : first + _RUN]]
+    radii = (rows != np.median(some, axis=0).astype(rows.dtype)).sum(axis=1)
     counts = np.zeros((_TILES_A_CALL, n_rows), np.int32)
     for first in range(0, n_rows, _TILE * _TILES_A_CALL):
-        _count_neighbours(runs, first, limit, counts)
+        _count_neighbours(runs, radii, first, limit, counts)
     return 1 / (1 + counts.sum(axis=0))

@@ -105,71 +105,6 @@ def update_edges(
 
 
 @jit()
-def _couple(coupling: Array, row: Array, precision: float) -> None:
-    parents = np.nonzero(row)[0]
-    for i in parents:
-        for j in parents:
-            coupling[i, j] += precision * row[i] * row[j]
-
-
-@jit()
-def update_activations(
-    activations: Array,
-    outputs: Array,
-    inputs: Array,
-    precisions: Array,
-    drive: Array,
-    coupling: Array,
-    child_weights: Array,
-    child_precisions: Array,
-    child_known: Array,
-    powers: Array,
-    cases: Array,
-    units: Array,
-    rng: np.random.Generator,
-) -> None:
-    """Slice-sample a hidden layer, unit by unit: log p(a) = -ν(a - y)²/2 + hu - Au²/2.
-
-    The children couple the units through ``coupling``, Q = Wᵀ diag(ν) W: A = Q_jj and
-    h = ``drive`` - Σ_{i≠j} Q_ji u_i, both times the case's power. Q is corrected in place from one
-    case to the next for the children that go missing or return, so
-    ``cases`` should keep equal masks together.
-    """
-    width = len(precisions)
-    included = np.ones(len(child_weights), np.bool_)
-    u = np.empty(width)
-    for n, new_mask in cases:
-        if new_mask:
-            for k in range(len(included)):
-                if included[k] != (child_known[k, n] != MISSING):
-                    included[k] = not included[k]
-                    sign = 1.0 if included[k] else -1.0
-                    _couple(coupling, child_weights[k], sign * child_precisions[k])
-        for j in range(width):
-            u[j] = outputs[j, n]
-        for j in units:
-            a, y, nu = activations[j, n], inputs[j, n], precisions[j]
-            curvature = powers[n] * coupling[j, j]
-            field = powers[n] * (drive[j, n] - _dot(coupling[j], u)) + curvature * u[j]
-            # Between the prior's width and the conditional's where tanh is steepest.
-            window = 8 / math.sqrt(math.sqrt(nu * (nu + curvature / 4)))
-            level = u[j] * (field - 0.5 * curvature * u[j]) - 0.5 * nu * (a - y) ** 2
-            level -= rng.standard_exponential()
-            low = a - window * rng.random()
-            high = low + window
-            for _ in range(200):  # the window has shrunk to a point long before
-                x = low + (high - low) * rng.random()
-                out = 1 - 2 / (1 + math.exp(x))
-                if out * (field - 0.5 * curvature * out) - 0.5 * nu * (x - y) ** 2 >= level:
-                    activations[j, n], u[j] = x, out
-                    break
-                if x < a:
-                    low = x
-                else:
-                    high = x
-
-
-@jit()
 def normal_above(bound: float, rng: np.random.Generator) -> float:
     """Draw a standard normal variable that exceeds ``bound``, by rejection (Robert 1995)."""
     if not bound > 0:
@@ -198,10 +133,12 @@ def impute(
     """Redraw the missing and saturated activations of ``cases``, whose ``inputs`` are given."""
     for k in range(len(activations)):
         for i, n in enumerate(cases):
+            if known[k, n] == EXACT:
+                continue
             sd = 1 / math.sqrt(precisions[k] * powers[n])
             if known[k, n] == MISSING:
                 activations[k, n] = inputs[k, i] + sd * rng.standard_normal()
-            elif known[k, n] != EXACT:
+            else:
                 side = 1.0 if known[k, n] == WHITE else -1.0
                 bound = (saturation - side * inputs[k, i]) / sd
                 activations[k, n] = inputs[k, i] + side * sd * normal_above(bound, rng)

@@ -127,7 +127,12 @@ class Network:
     def inputs(self, m: int, cases: Array | slice = slice(None)) -> Array:
         """Return the inputs y = γ + Wu of layer ``m``, units × cases."""
         layer = self.layers[m]
-        return layer.biases[:, None] + layer.weights @ self.outputs(m + 1)[:, cases]
+        above = (
+            self.layers[m + 1].activations if m + 1 < len(self.layers) else layer.activations[:0]
+        )
+        inputs = layer.weights @ squash(above[:, cases])
+        inputs += layer.biases[:, None]
+        return inputs
 
     def features(self, layer: int = 1) -> Array:
         """Return what each unit of a hidden layer adds to the pixels' inputs, units × pixels.

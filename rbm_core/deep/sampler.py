@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._util.arrays import Array
-from . import _kernels
+from . import _kernels, _slices
 from ._kernels import EXACT, MISSING
 from .births import BirthRatio, birth_ratio, update_singletons
 from .buffet import harmonic, log_probability
@@ -27,12 +27,14 @@ class Sampler:
         ratio: BirthRatio = birth_ratio,
     ) -> None:
         self.known, self.powers, self.saturation, self.ratio = known, powers, saturation, ratio
-        n_cases = known.shape[1]
         self._inexact = np.flatnonzero((known != EXACT).any(axis=0))
-        masks = np.unique(np.packbits(known.T == MISSING, axis=1), axis=0, return_inverse=True)[1]
-        order = np.argsort(masks, kind="stable")
-        self._cases = np.column_stack([order, np.diff(masks[order], prepend=-1)])
-        self._complete = np.column_stack([np.arange(n_cases), np.arange(n_cases) == 0])
+        self._missing = np.nonzero(known == MISSING)
+        # Cases that miss the same pixels, side by side.
+        masks = np.ascontiguousarray(np.packbits(known == MISSING, axis=0).T)
+        _, groups, sizes = np.unique(
+            masks.view(f"V{masks.shape[1]}")[:, 0], return_inverse=True, return_counts=True
+        )
+        self._groups = np.argsort(groups, kind="stable"), sizes.cumsum()
 
     def sweep(self, network: Network, rng: np.random.Generator) -> None:
         """Update every layer in place, from the pixels up."""
@@ -65,25 +67,26 @@ class Sampler:
 
     def _update_activations(self, network: Network, m: int, rng: np.random.Generator) -> None:
         layer, below = network.layers[m], network.layers[m - 1]
-        known = self.known if m == 1 else np.full(below.activations.shape, EXACT, np.uint8)
-        scaled = below.weights * np.sqrt(below.precisions)[:, None]
-        # Σ_k ν_k W_kj (a_kn - γ_k), over the children k that are not missing in case n.
-        centred = (below.activations - below.biases[:, None]) * (known != MISSING)
-        drive = (below.weights.T * below.precisions) @ centred
-        _kernels.update_activations(
+        n_cases, pulls = len(self.powers), below.weights.T * below.precisions
+        known, groups = self.known[:0], (np.arange(n_cases), np.array([n_cases]))
+        # The drive is Σ_k ν_k W_kj (a_kn - γ_k), over the children k not missing in case n.
+        children = below.activations
+        if m == 1 and len(self._missing[0]):
+            known, groups, children = self.known, self._groups, children.copy()
+            children[self._missing] = below.biases[self._missing[0]]
+        _slices.update_activations(
             layer.activations,
-            network.outputs(m),
             network.inputs(m),
             layer.precisions,
-            drive,
-            scaled.T @ scaled,
+            pulls @ children - (pulls @ below.biases)[:, None],
+            pulls @ below.weights,
             below.weights,
             below.precisions,
             known,
             self._powers(m - 1),
-            self._cases if m == 1 else self._complete,
+            *groups,
             rng.permutation(layer.width),
-            rng,
+            rng.integers(2**64, dtype=np.uint64),
         )
 
     def _update_parents(self, network: Network, m: int, rng: np.random.Generator) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._util.arrays import Array
+from ._slices import squash_flat
 
 # Grey level v covers the outputs from v/128 - 1 to (v+1)/128 - 1, so 255 means a > log 255.
 SATURATION = float(np.log(255))
@@ -14,7 +15,9 @@ SATURATION = float(np.log(255))
 
 def squash(activations: Array) -> Array:
     """Return the outputs u = tanh(a/2), in (-1, 1)."""
-    return np.tanh(0.5 * activations)
+    values = np.asarray(activations, float)
+    squash_flat(values.ravel(), out := np.empty(values.size))
+    return out.reshape(values.shape)
 
 
 def unit_density(u: ArrayLike, mean: float = 0.0, precision: float = 1.0) -> Array:
