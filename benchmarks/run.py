@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import functions
+import giants
 import llvmlite.binding
 import machines
 import scaling
@@ -60,6 +61,7 @@ SECTIONS = {
     "mnist": mnist,
     "shapes": shapes,
     "scaling": scaling.table,
+    "giants": giants.table,
     "processes": waits.processes,
     "others": lambda: table(functions.cases()),
 }

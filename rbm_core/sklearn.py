@@ -127,7 +127,7 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         X = self._validate(X, reset=True)
         table = self._encoded(X, sample_weight)
         run = train(table, progress=self.progress, **self._options())
-        return self._keep(Stream.after(run, table.unweighted()), X)
+        return self._keep(Stream.after(run, table.unweighted(whole=True)), X)
 
     def partial_fit(self, X: Data, y: object = None, sample_weight: Any = None) -> Self:
         """Make one more pass, over these rows, keeping the machine and its Markov chains.

@@ -74,11 +74,15 @@ class LabelledData:
         marks = (random.permutation(order) + random.random()) / len(order) * self.weights.sum()
         return order[np.searchsorted(np.cumsum(self.weights[order])[:-1], marks, side="right")]
 
-    def unweighted(self) -> Bits:
-        """Return rows that count alike, and that stand for the weighted ones."""
+    def unweighted(self, whole: bool = False) -> Bits:
+        """Return rows that count alike, and that stand for the weighted ones.
+
+        A copy stops at 256 MB or 5,000 rows, whichever is more, unless the ``whole`` is needed.
+        """
         if self.weights is None:
             return self.values
-        return self.values[self.shuffle(np.random.default_rng(0))]
+        most = None if whole else max(2**28 // math.prod(self.values.shape[1:]), 5000)
+        return self.values[self.shuffle(np.random.default_rng(0))[:most]]
 
 
 type Data = ArrayLike | scipy.sparse.sparray | LabelledData  # or a data frame

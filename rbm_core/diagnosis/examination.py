@@ -168,6 +168,11 @@ def _recall(rbm: RBM, run: Callable[[Bits], Samples], n_chains: int, seed: int) 
     return chains if _is_active(rbm, chains.visible).mean() > 0.5 else None
 
 
+def _as_booleans(table: LabelledData) -> LabelledData:
+    """Return encoded rows in the form that encodes again to themselves, with no copy."""
+    return dataclasses.replace(table, values=table.values.view(bool))
+
+
 def _is_active(rbm: RBM, states: Bits) -> Array:
     """Tell in which states some unit is above its thermal noise."""
     return rbm.hidden_mode(states).max(axis=1) > 1
@@ -295,7 +300,7 @@ def examine(
         start=start,
         examples=examples,
         match=match,
-        assemblies=None if data is None else assemblies(rbm, data, training),
+        assemblies=table and assemblies(rbm, _as_booleans(table), taught and _as_booleans(taught)),
         loss=measures.relative_loss(rbm, table) if table else None,
         cautions=list(_cautions(rbm, verdicts[start], verdicts, match)),
         settings={"n_chains": n_chains, "n_steps": n_steps, "seed": seed}

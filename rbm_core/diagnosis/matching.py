@@ -1,7 +1,7 @@
 """Does a machine match the data? Each comparison comes with what chance alone would give."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -138,14 +138,17 @@ def compare_moments(rbm: RBM, data: Data, samples: ArrayLike) -> dict[str, Agree
         z /= np.sqrt((z * z).sum(axis=0)) + 1e-30
         return (z.T @ z)[pairs].astype(float)
 
-    stretches = np.array_split(rows, min(_STRETCHES, len(rows)))
-    parts = []
-    for pieces in (stretches, list(looks.swapaxes(0, 1))):
-        parts.append([np.vstack(each or pieces) for each in (pieces, pieces[::2], pieces[1::2])])
-    return {
-        name: _agreement(*([statistic(part) for part in each] for each in parts))
-        for name, statistic in (("means", column_means), ("correlations", correlations))
-    }
+    def of_part(part: Bits) -> tuple[Array, Array]:
+        return column_means(part), correlations(part)
+
+    def statistics(whole: Bits, pieces: list[Bits]) -> Any:
+        halves = (of_part(np.vstack(pieces[first::2] or pieces)) for first in (0, 1))
+        return zip(of_part(whole), *halves, strict=True)
+
+    chains = list(looks.swapaxes(0, 1))
+    ours = statistics(rows, np.array_split(rows, min(_STRETCHES, len(rows))))
+    theirs = statistics(np.vstack(chains), chains)
+    return dict(zip(("means", "correlations"), map(_agreement, ours, theirs), strict=True))
 
 
 class Copying(NamedTuple):

@@ -172,7 +172,7 @@ def complete_choices(**given: Any) -> dict[str, Any]:
 
 def settings_for(data: LabelledData, **given: Any) -> Settings:
     """Return the settings that `train` uses on encoded data, given these of its arguments."""
-    rows, q = data.unweighted(), data.coding.get("n_categories") or 1
+    rows, q = data.unweighted(whole=True), data.coding.get("n_categories") or 1
     if given.get("hidden") is None and q > 1:
         given["hidden"] = DEFAULT_FOR_CATEGORIES
     chosen, n_rows = complete_choices(**given), len(rows)

@@ -116,7 +116,7 @@ def learn_more(
     past: Stream | None, table: LabelledData, device: str = "cpu", **given: Any
 ) -> Stream:
     """Make one pass over encoded rows. ``given`` is as for `rbm_core.train`; a rate stays."""
-    rows = table.unweighted()
+    rows = table.unweighted(whole=True)
     past, n_seen, means = past or Stream(None, rows[:0]), len(rows), table.means()
     past = dataclasses.replace(past, recent=np.vstack([past.recent, _some(rows)])[-_RECENT_ROWS:])
     if past.model is not None:

@@ -30,12 +30,14 @@ def gradient(
     xp, n_batch, n_chains = backend.xp, batch.inputs.shape[1], chains.inputs.shape[1]
     v, x = (xp.concatenate(pair, axis=1) for pair in zip(batch, chains, strict=True))
     h = backend.apply(machine.hidden, "mean", x, xp.empty_like(x))
-    shares = backend.to_device([1 / n_batch] * n_batch + [-1 / n_chains] * n_chains)
+    shares = backend.to_device(np.repeat([1 / n_batch, -1 / n_chains], [n_batch, n_chains]))
 
     def difference(values: Array) -> Array:
         return xp.einsum("r,kri->ki", shares, values.astype(shares.dtype, copy=False))[:, None]
 
-    weights = backend.correlate(v, shares[:, None] * h) - centre[:, None] * difference(h)
+    weights = backend.correlate(v, shares[:, None] * h)
+    if centre.any():
+        weights -= centre[:, None] * difference(h)
     statistics = backend.statistics(machine.hidden, x, h)
     return Gradient(weights, difference(v), {name: difference(s) for name, s in statistics.items()})
 
