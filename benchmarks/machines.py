@@ -141,7 +141,7 @@ JOBS: dict[str, Callable[[str, Shape], Case]] = {
     "Update": lambda label, s: training(
         label, s.data(s.n_rows * s.n_steps()), s.n_hidden, s.n_rows
     ),
-    "Hidden means": lambda label, s: hidden_means(label, s.machine(), s.data(s.n_rows)),
+    "Hidden means": lambda label, s: hidden_means(label, s.machine(), s.data(20 * s.n_rows)),
     "Gibbs step": lambda label, s: gibbs(label, s.machine(), s.n_rows, s.n_steps()),
     "Annealing step": lambda label, s: annealing(
         label, s.machine("relu"), max(s.n_rows, 2), 2 * s.n_steps()

@@ -39,7 +39,7 @@ OURS, CENTRED = "rbm-core", "rbm-core, centred"
 HEAT, SEMIFINAL, FINAL = 15, 60, 600  # seconds
 _STEADY, _FALL = 0.3, 100  # a peer's rate is constant for this share of its time, then falls
 _LOOKS = 0.1, 0.3, 0.5, 0.75, 1  # shares of a final at which the peer may stop early
-_LENGTHS = 1 / 100, 1 / 30, 1 / 10, 1 / 3, 1  # of our runs, over the default
+_LENGTHS = 1 / 100, 1 / 30, 1 / 18, 1 / 10, 1 / 6, 1 / 3, 1, 2, 4  # of our runs, over the default
 _SCORE = operator.itemgetter("score")
 
 
@@ -111,12 +111,15 @@ def our_run(data: Any, label: str, **options: Any) -> dict[str, Any]:
 
 
 def our_runs(name: str, data: Any) -> Iterator[dict[str, Any]]:
-    """Yield the defaults of the centred gradient, then the default with ever more epochs."""
+    """Yield the centred gradient's defaults, then ever more epochs of ours, to past a minute."""
     key, usual = f"{name} {code_digest()}", settings_for(as_binary(data[0]), n_hidden=SIZE).epochs
     yield kept(f"{key} centred", functools.partial(our_run, data, CENTRED, gradient="centred"))
-    for epochs in sorted({max(round(share * usual), 1) for share in _LENGTHS}):
-        options = {"epochs": epochs, "batch_size": SIZE}
-        yield kept(f"{key} {epochs}", functools.partial(our_run, data, OURS, **options))
+    for share in _LENGTHS:
+        options = {"epochs": (epochs := max(round(share * usual), 1)), "batch_size": SIZE}
+        found = kept(f"{key} {epochs}", functools.partial(our_run, data, OURS, **options))
+        yield found | {"is_default": share == 1}
+        if share >= 1 and found["seconds"] > SEMIFINAL:
+            break
 
 
 def table(results: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
@@ -129,13 +132,14 @@ def table(results: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
     for name, runs in results.items():
         ours = [one for one in runs if one["peer"] == OURS]
         (centred,) = (one for one in runs if one["peer"] == CENTRED)
+        (usual,) = (one for one in ours if one["is_default"])
         best = max((one for one in runs if "rate" in one), key=_SCORE)
         passes = [
             next((shown(one) for one in ours if one["score"] >= bar["score"]), "never")
             for bar in (best, centred)
         ]
         peer = f"{shown(best)}: {best['peer']}, rate {best['rate']:g}"
-        cells = name, peer, passes[0], shown(ours[-1]), shown(centred), passes[1]
+        cells = name, peer, passes[0], shown(usual), shown(centred), passes[1]
         yield f"| {' | '.join(cells)} |"
 
 

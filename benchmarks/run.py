@@ -1,6 +1,6 @@
 """Time rbm-core beside its peers, and write the book's tables: python benchmarks/run.py
 
-Needs Linux, the `benchmark` extra and an otherwise idle machine, and takes about 15 minutes.
+Needs Linux, the `benchmark` extra and an otherwise idle machine, and takes about 20 minutes.
 """
 
 import argparse
@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 
+import default_paths
 import functions
 import giants
 import llvmlite.binding
 import machines
 import scaling
 import threadpoolctl
+import updates
 import waits
 from machines import SKLEARN, TORCH
 from timing import OURS, lead, milliseconds, race, table
@@ -24,6 +26,7 @@ from timing import OURS, lead, milliseconds, race, table
 from rbm_core._util.provenance import current_commit
 
 RESULTS = Path(__file__).parents[1] / "book" / "speed-results.txt"
+OTHERS = [topic for topic in functions.TOPICS if topic != "default_paths"]
 
 
 def machine(cores: str = f"{os.cpu_count()} cores") -> Iterator[str]:
@@ -58,12 +61,14 @@ def shapes() -> Iterator[str]:
 
 SECTIONS = {
     "machine": machine,
+    "updates": updates.table,
     "mnist": mnist,
+    "defaults": lambda: table(default_paths.cases()),
     "shapes": shapes,
     "scaling": scaling.table,
     "giants": giants.table,
     "processes": waits.processes,
-    "others": lambda: table(functions.cases()),
+    "others": lambda: table(functions.cases(OTHERS)),
 }
 
 

@@ -122,7 +122,7 @@ def completion(lab: Lab, name: str, split: int | str = 0, variant: str = "defaul
         return {"errors": errors, "widths": widths, "layers": layer_proxies(result.network)}
 
     settings = {"data": name, "split": int(split), **options}
-    return lab.stored(f"deep-{name}-{split}-{variant}", settings, compute).content
+    return lab.stored(f"deep-{name}-{split}-{variant}", settings, compute, ["deep"]).content
 
 
 def face_errors(lab: Lab, name: str) -> dict[str, Array]:

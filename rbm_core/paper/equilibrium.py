@@ -87,7 +87,7 @@ def relaxation(lab: Lab) -> dict[str, Any]:
         return runs
 
     settings = {"training": mnist.protocol(lab, "relu"), "sampling": options}
-    return lab.stored("relaxation", settings, compute).content
+    return lab.stored("relaxation", settings, compute, ["pcd", "sampling"]).content
 
 
 def settling(lab: Lab, key: str) -> Estimate:
@@ -187,7 +187,7 @@ def along_training(lab: Lab) -> dict[str, NDArray[Any]]:
         return {key: np.array([row[key] for row in rows]) for key in rows[0]}
 
     settings = {"training": mnist.protocol(lab, "relu"), "annealing": annealing}
-    return lab.stored("along-training", settings, compute).content
+    return lab.stored("along-training", settings, compute, ["pcd", "annealing"]).content
 
 
 def fit_quality(lab: Lab, name: str) -> dict[str, float]:
@@ -198,7 +198,9 @@ def fit_quality(lab: Lab, name: str) -> dict[str, float]:
     def compute() -> dict[str, Any]:
         return _fit_quality(lab, mnist.training(lab, name).model, annealing)
 
-    return lab.stored(f"likelihood-{name}", settings, compute).content
+    return lab.stored(
+        f"likelihood-{name}", settings, compute, [mnist.method(name), "annealing"]
+    ).content
 
 
 def log_likelihood(measured: dict[str, Any], part: str, direction: str) -> Any:

@@ -89,7 +89,9 @@ def long_run(lab: Lab, name: str) -> dict[str, Any]:
 
     chains = {"n_chains": n_chains, "n_steps": n_steps, "seed": 0}
     settings = {"training": mnist.protocol(lab, name), "chains": chains, "annealing": annealing}
-    return lab.stored(f"long-run-{name}", settings, compute).content
+    return lab.stored(
+        f"long-run-{name}", settings, compute, [mnist.method(name), "sampling", "annealing"]
+    ).content
 
 
 def settled(run: dict[str, Any], key: str) -> Array:

@@ -2,13 +2,14 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .._util import storage
 from .._util.provenance import origin
+from . import freshness
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("runs")
@@ -20,6 +21,15 @@ class Record:
 
     content: dict[str, Any]
     provenance: dict[str, Any]
+
+
+def stale_runs(folder: Path = SHIPPED) -> dict[str, str]:
+    """Return the runs of a folder that the code may no longer give, each with the reason."""
+    runs = {
+        path.stem: storage.read(path, "run", FORMAT_VERSION)
+        for path in sorted(folder.glob("*.npz"))
+    }
+    return {name: why for name, run in runs.items() if (why := freshness.fault(run["provenance"]))}
 
 
 class Lab:
@@ -65,16 +75,21 @@ class Lab:
         return self.runs_dir / "checkpoints" / f"{name}.npz"
 
     def stored(
-        self, name: str, settings: dict[str, Any], compute: Callable[[], dict[str, Any]]
+        self,
+        name: str,
+        settings: dict[str, Any],
+        compute: Callable[[], dict[str, Any]],
+        uses: Sequence[str] = (),
     ) -> Record:
         """Return the run called ``name``, calling ``compute`` only if the profile needs it.
 
         ``settings`` (JSON values, the seed among them) must be all that decides the result: a
-        stored run that was made with others is refused.
+        stored run that was made with others is refused. ``uses`` names the `freshness.JOBS` of
+        the methods behind it.
         """
         settings = json.loads(json.dumps(settings))
         if name not in self._records:
-            self._records[name] = self._obtain(name, settings, compute)
+            self._records[name] = self._obtain(name, settings, compute, uses)
         record = self._records[name]
         if record.provenance["settings"] != settings:
             raise ValueError(
@@ -84,7 +99,11 @@ class Lab:
         return record
 
     def _obtain(
-        self, name: str, settings: dict[str, Any], compute: Callable[[], dict[str, Any]]
+        self,
+        name: str,
+        settings: dict[str, Any],
+        compute: Callable[[], dict[str, Any]],
+        uses: Sequence[str],
     ) -> Record:
         path = (self.runs_dir or SHIPPED) / f"{name}.npz"
         if self.profile == "paper" and (self.runs_dir is None or path.exists()):
@@ -94,6 +113,7 @@ class Lab:
         record = Record(compute(), provenance)
         provenance["cpu_seconds"] = round(time.process_time() - start, 1)
         if self.runs_dir is not None:
+            provenance["checks"] = {job: freshness.result(job) for job in uses}
             self.runs_dir.mkdir(parents=True, exist_ok=True)
             storage.write(path, "run", FORMAT_VERSION, vars(record))
         return record

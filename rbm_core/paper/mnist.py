@@ -107,6 +107,11 @@ def full_run(lab: Lab, name: str) -> TrainingRun:
         )
 
 
+def method(name: str) -> str:
+    """Return the `freshness` job of a protocol's training."""
+    return "natural" if PROTOCOLS[name]["gradient"] == "natural" else "pcd"
+
+
 def training(lab: Lab, name: str = "relu") -> Training:
     """Return the training of one of `PROTOCOLS`."""
 
@@ -120,7 +125,7 @@ def training(lab: Lab, name: str = "relu") -> Training:
             "features": np.array(features, np.float16),
         }
 
-    record = lab.stored(f"training-{name}", protocol(lab, name), compute)
+    record = lab.stored(f"training-{name}", protocol(lab, name), compute, [method(name)])
     content = record.content
     model = RBM.from_dict(content["model"])
     origin = record.provenance | {"settings": model.metadata["provenance"]["settings"]}

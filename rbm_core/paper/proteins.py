@@ -82,7 +82,7 @@ def _sweep(lab: Lab) -> dict[str, Any]:
         rows.sort(key=lambda row: (row["kind"], row["penalty"]))
         return {"table": {key: np.array([row[key] for row in rows]) for key in rows[0]}} | models
 
-    return lab.stored("ww-penalties", settings, compute).content
+    return lab.stored("ww-penalties", settings, compute, ["natural", "annealing"]).content
 
 
 def table(lab: Lab) -> dict[str, Array]:

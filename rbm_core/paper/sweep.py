@@ -91,7 +91,7 @@ def _record(lab: Lab) -> Record:
         return {"rows": rows, "origins": origins}
 
     settings = {"protocol": PROTOCOL, "machines": [*map(label, machines)], "sampling": asdict(how)}
-    return lab.stored("sparsity-sweep", settings, compute)
+    return lab.stored("sparsity-sweep", settings, compute, ["pcd", "sampling"])
 
 
 @functools.cache

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from numba.core.errors import TypingError
 
 from rbm_core.backends import get_backend
 from rbm_core.backends.cpu import factors, launch
@@ -154,3 +155,12 @@ def test_no_rounding_depends_on_the_threads(rows, n_visible, n_hidden, n_parts, 
 
     for shared, alone in zip(step(n_parts), step(1), strict=True):
         np.testing.assert_array_equal(shared, alone)
+
+
+def test_mixed_precisions_are_refused_and_not_misread():
+    single, double = (two_machines(5, 3, dtype) for dtype in (np.float32, np.float64))
+    (hidden,), out = whole_numbers((4, 3)), np.zeros((2, 4, 5))
+    with pytest.raises(TypeError, match="cannot meet"):
+        cpu.visible_inputs(double, hidden, out)
+    with pytest.raises(TypingError, match="mix precisions"):
+        cpu.visible_inputs(single._replace(visible=double.visible), hidden, out)

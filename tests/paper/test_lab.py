@@ -4,7 +4,8 @@ import pytest
 
 import rbm_core as rc
 from rbm_core._util import storage
-from rbm_core.paper import Lab, equilibrium, mnist, small_machines
+from rbm_core.backends import numpy as plain
+from rbm_core.paper import Lab, equilibrium, freshness, mnist, small_machines
 from rbm_core.paper import lab as lab_module
 
 STORED = sorted(lab_module.SHIPPED.glob("*.npz"))
@@ -36,6 +37,20 @@ def test_shipped_runs_come_from_a_clean_commit(path):
     assert int(provenance["commit"], 16)
     assert provenance["command"]
     assert provenance["settings"]
+
+
+def test_no_shipped_run_fails_the_checks_that_it_records():
+    assert not {name: why for name, why in lab_module.stale_runs().items() if "changed" in why}
+
+
+def test_a_change_of_draws_makes_stale_the_runs_that_use_them(tmp_path, monkeypatch):
+    for job in freshness.JOBS:
+        Lab("paper", tmp_path).stored(job, {}, dict, [job])
+    monkeypatch.setattr(freshness, "result", freshness.result.__wrapped__)
+    assert not lab_module.stale_runs(tmp_path)
+    monkeypatch.setattr(plain, "HIDDEN_STREAM", 7)
+    expected = {job: f"{job} changed" for job in freshness.JOBS if job != "deep"}
+    assert lab_module.stale_runs(tmp_path) == expected
 
 
 def test_shipped_runs_fit_their_budget():

@@ -14,6 +14,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 
 from ..._util.jit import jit, label
 from .llvm import counted, intrinsic, tune_for
@@ -36,7 +37,18 @@ def address_of(function: Any, *kinds: Any) -> int:
 
 @intrinsic
 def call(_: Any, address: Any, values: Any) -> Any:
-    """Call the function at an address with a tuple of values. Nothing checks their types."""
+    """Call the function at an address with a tuple of values.
+
+    Its types are unknown, so only a convention is checked: matrices of floats have one precision,
+    and vectors are single.
+    """
+    parts = [
+        each for kind in values for each in (kind if isinstance(kind, types.BaseTuple) else [kind])
+    ]
+    floats = [each for each in parts if isinstance(getattr(each, "dtype", None), types.Float)]
+    reals = [{each.dtype for each in floats if each.ndim == ndim} for ndim in (1, 2)]
+    if types.float64 in reals[0] or len(reals[1]) > 1:
+        raise TypingError(f"These arrays mix precisions: {values}")
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         calls, kinds = context.call_conv, list(values)

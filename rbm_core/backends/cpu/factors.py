@@ -80,10 +80,8 @@ def _add_binary(bits: Any, table: Any, out: Any) -> None:
                 block = source = window(table, (first, a), deep, b - a)
                 upcoming = window(table, (first + deep, a), deep, b - a)
                 if table.strides[1] != table.itemsize:
-                    block, upcoming = (
-                        window(panel, (0, 0), len(source), b - a),
-                        window(table, (0, 0), 0, 0),
-                    )
+                    block = window(panel, (0, 0), len(source), b - a)
+                    upcoming = window(table, (0, 0), 0, 0)
                     if min(len(source), b - a) >= SQUARE:
                         transpose_tile(source, block)
                     else:
@@ -132,6 +130,8 @@ def _add_real(left: Any, right: Any, out: Any) -> None:
 @functools.cache
 def multiplier(left: np.dtype, real: np.dtype) -> int:
     """Return the address of the function for these types. It takes up to `TALLEST` rows."""
+    if left not in (np.uint8, real):
+        raise TypeError(f"A factor of {left} cannot meet one of {real}.")
     name = "sgemm" if real == np.float32 else "dgemm"
     binding.add_symbol(f"gemm_{real}", get_cython_function_address(cython_blas.__name__, name))
     kinds = (types.Array(numba.from_dtype(dtype), 2, "A") for dtype in (left, real, real))

@@ -50,9 +50,8 @@ def _rate(schedule: Schedule, k: int) -> Any:
 @spliced
 def _step(job: Update, k: int, source: int) -> Any:
     """Return the weight of a row of the batch, or of the chains, in the update."""
-    return np.float32(
-        (1 - 2 * source) * _rate(job.schedule, k) / job.sources[source].visible.shape[1]
-    )
+    n_rows = job.sources[source].visible.shape[1]
+    return np.float32((1 - 2 * source) * _rate(job.schedule, k) / n_rows)
 
 
 def scratch_shapes(shape: tuple[int, ...], n_rows: int) -> list[tuple[int, ...]]:
@@ -80,10 +79,8 @@ def _tabulate(k: int, half: int, a: int, b: int, job: Update) -> None:
     """Fill the table with each row's step times its hidden means, and take the first two sums."""
     room, n_batch = on_stack(RUNS_BYTES), job.sources[0].visible.shape[1]
     centre = piece(job.schedule.centre, (0,), len(job.schedule.centre) * job.centred)
-    drift, change = (
-        piece(job.sums, (k, half, _DRIFT, a), b - a),
-        piece(job.sums, (k, half, _CHANGE, a), b - a),
-    )
+    drift = piece(job.sums, (k, half, _DRIFT, a), b - a)
+    change = piece(job.sums, (k, half, _CHANGE, a), b - a)
     for j in range(b - a):
         drift[j] = change[j] = 0
     for source in range(2):
@@ -91,9 +88,8 @@ def _tabulate(k: int, half: int, a: int, b: int, job: Update) -> None:
         step = _step(job, k, source)
         (top, bottom), height = cut(half, 2, inputs.shape[1], 1), TILE // (b - a)
         for first in range(top, bottom, height):
-            tile = window(
-                job.tables, (k, source * n_batch + first, a), min(height, bottom - first), b - a
-            )
+            corner = k, source * n_batch + first, a
+            tile = window(job.tables, corner, min(height, bottom - first), b - a)
             claim_rows(tile)
             values = view(room, tile.shape, np.float32)
             copy_tile(window(inputs, (k, first, a), height, b - a), values)
@@ -110,10 +106,8 @@ def _tabulate(k: int, half: int, a: int, b: int, job: Update) -> None:
 @spliced
 def _weigh(k: int, half: int, a: int, b: int, job: Update) -> None:
     """Take the two sums that the penalty needs, over a half of the visible layer."""
-    sizes, leans = (
-        piece(job.sums, (k, half, _SIZE, a), b - a),
-        piece(job.sums, (k, half, _LEAN, a), b - a),
-    )
+    sizes = piece(job.sums, (k, half, _SIZE, a), b - a)
+    leans = piece(job.sums, (k, half, _LEAN, a), b - a)
     for j in range(b - a):
         sizes[j] = leans[j] = 0
     first, last = cut(half, 2, job.weights.shape[1] * (job.schedule.penalties[k, 0] > 0), LANES)
@@ -148,14 +142,10 @@ def _pull(k: int, top: int, height: int, left: int, width: int, job: Update) -> 
 @spliced
 def _learn(k: int, top: int, height: int, left: int, width: int, job: Update) -> None:
     """Add visible.T @ table to a tile. The leftmost tile also moves the fields."""
-    tile, n_batch = (
-        window(job.weights, (k, top, left), height, width),
-        job.sources[0].visible.shape[1],
-    )
-    fields, counts = (
-        piece(job.fields, (k, 0, top), height),
-        view(on_stack(_STEPS_BYTES), (height,), np.int32),
-    )
+    tile = window(job.weights, (k, top, left), height, width)
+    n_batch = job.sources[0].visible.shape[1]
+    fields = piece(job.fields, (k, 0, top), height)
+    counts = view(on_stack(_STEPS_BYTES), (height,), np.int32)
     for source in range(2):
         visible = job.sources[source].visible
         rows = window(visible, (k, 0, top), visible.shape[1], height)

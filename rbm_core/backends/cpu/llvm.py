@@ -11,7 +11,7 @@ from numba.core import cgutils, registry
 intrinsic: Any = extending.intrinsic  # its own annotation counts the typing context as an argument
 
 LINE = 64  # bytes in a cache line, and in what the kernels call a vector
-FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2]
 WIDE = "+avx" in FEATURES  # whether the processor's own vectors have more than 128 bits
 
 

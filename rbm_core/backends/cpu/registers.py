@@ -1,4 +1,4 @@
-"""The innermost loops of the matrix products, which keep their sums in vector registers.
+"""The innermost loops of the products with bits, which keep their sums in vector registers.
 
 Numba's own loops would keep them in memory. These are written out once for each
 number of vectors that a strip of columns can have. Each element is summed in the same order
@@ -14,6 +14,7 @@ from numba.core import cgutils
 from .intrinsics import WORD
 from .llvm import (
     FEATURES,
+    WIDE,
     Strip,
     arrays,
     counted,
@@ -27,7 +28,7 @@ from .llvm import (
     vector_of,
 )
 
-STRIP_VECTORS = 7 if {"+avx", "+neon"} & {*FEATURES} else 3  # as many sums as the registers hold
+STRIP_VECTORS = 7 if WIDE or "+neon" in FEATURES else 3  # as many sums as the registers hold
 _MARGIN = 4  # ones over a half, from which it pays to sum the zeros
 SQUARE = 8
 # Shuffles that x86 does in one instruction, and the order in which they leave a square's rows.
@@ -72,9 +73,8 @@ def add_selected_rows(_: Any, words: Any, table: Any, upcoming: Any, out: Any) -
                     word = builder.select(negate, builder.xor(word, every), word)
                     _add_selected(builder, strip, table, word, sums := strip.new_sums())
                     with builder.if_then(negate):
-                        for whole, part in zip(
-                            strip.load(opaque(builder, total)), sums, strict=True
-                        ):
+                        wholes = strip.load(opaque(builder, total))
+                        for whole, part in zip(wholes, sums, strict=True):
                             builder.store(builder.fsub(whole, builder.load(part)), part)
                     target = opaque(builder, row_of(builder, out, r))
                     strip.store(strip.plus(sums, target), target)

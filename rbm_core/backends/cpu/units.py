@@ -20,7 +20,7 @@ from .registers import copy_tile
 from .scalar import random_key, random_word, uniform
 from .tiles import cover, cut, tile_at
 
-_RUN_BYTES = 8 * PITCH
+_RUN_BYTES, _SINGLE_TILE_BYTES = 8 * PITCH, TILE_BYTES // 2
 
 
 class Response(NamedTuple):
@@ -160,7 +160,7 @@ def draw_hidden(phase: int, part: int, n_parts: int, job: Any) -> None:
 def draw_visible(phase: int, part: int, n_parts: int, job: Any) -> None:
     """Sample the visible layer, a tile at a time, so that its inputs never leave the cache."""
     unit, product, path, seeds, out = job
-    (low, high), room = cut(part, n_parts, len(product.tiles), 1), on_stack(TILE_BYTES)
+    (low, high), room = cut(part, n_parts, len(product.tiles), 1), on_stack(_SINGLE_TILE_BYTES)
     for k in range(len(out)):
         key = random_key(seeds[k], path.clock[0], VISIBLE_STREAM)
         for index in range(low, high):
