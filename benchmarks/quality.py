@@ -98,7 +98,8 @@ def peer_runs(name: str, data: Any, n_finalists: int) -> Iterator[dict[str, Any]
         yield heats[0]
         yield semifinals[kind]
     for kind in sorted(semifinals, key=lambda kind: -semifinals[kind]["score"])[:n_finalists]:
-        yield race(kind, semifinals[kind]["rate"], FINAL)
+        # Ten times as long at the same rate, PCD's weights grow until its chains freeze.
+        yield race(kind, round(semifinals[kind]["rate"] / 3, 4), FINAL)
 
 
 def our_run(data: Any, label: str, **options: Any) -> dict[str, Any]:
