@@ -39,7 +39,18 @@ OURS, CENTRED = "rbm-core", "rbm-core, centred"
 HEAT, SEMIFINAL, FINAL = 15, 60, 600  # seconds
 _STEADY, _FALL = 0.3, 100  # a peer's rate is constant for this share of its time, then falls
 _LOOKS = 0.1, 0.3, 0.5, 0.75, 1  # shares of a final at which the peer may stop early
-_LENGTHS = 1 / 100, 1 / 30, 1 / 18, 1 / 10, 1 / 6, 1 / 3, 1, 2, 4  # of our runs, over the default
+_LENGTHS = (
+    1 / 100,
+    1 / 30,
+    1 / 18,
+    1 / 10,
+    1 / 6,
+    1 / 3,
+    0.6,
+    1,
+    2,
+    4,
+)  # of our runs, over the default
 _SCORE = operator.itemgetter("score")
 
 
