@@ -12,6 +12,8 @@ from waits import python
 import rbm_core as rc
 from rbm_core.datasets import LabelledData
 
+_ONE_CORE = {"NUMBA_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
 
 def raster() -> tuple[Any, dict[str, Any]]:
     """Return 5,000 frames of 50,000 neurons, a few of whose 100 assemblies fire in each."""
@@ -34,8 +36,8 @@ def alignment() -> tuple[Any, dict[str, Any]]:
 
 
 def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    start, result = time.perf_counter(), function(*arguments, **options)
-    print(f"{time.perf_counter() - start:.0f} s", end=" | ")
+    start, result = time.process_time(), function(*arguments, **options)
+    print(f"{time.process_time() - start:.0f} s", end=" | ")
     return result
 
 
@@ -47,7 +49,7 @@ def table() -> Iterator[str]:
         "5,000 frames of 50,000 neurons; 200 units, 2 epochs | –": "raster",
         "100,000 sequences of 700 sites; 100 units, 1 epoch": "alignment",
     }.items():
-        yield f"| {label} | {python('-W', 'ignore', __file__, name).strip()} |"
+        yield f"| {label} | {python('-W', 'ignore', __file__, name, **_ONE_CORE).strip()} |"
 
 
 if __name__ == "__main__":
