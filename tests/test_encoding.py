@@ -129,3 +129,13 @@ def test_a_machine_learns_the_weighted_law(tmp_path):
 def test_bad_weights_are_refused(weights):
     with pytest.raises(ValueError, match="one finite weight a row"):
         rc.train(LabelledData(ROWS[:2], weights=weights))
+
+
+def test_a_huge_weighted_table_is_stood_for_by_a_fair_part_of_it():
+    kinds = np.arange(30_000, dtype=np.uint8) % 2
+    table = rc.datasets.LabelledData(
+        np.broadcast_to(kinds[:, None], (30_000, 2**15)), weights=1.0 + 2 * kinds
+    )
+    rows = table.unweighted()
+    assert rows.nbytes == 2**28
+    assert rows[:, 0].mean() == pytest.approx(0.75, abs=0.02)

@@ -73,7 +73,7 @@ def _slice(
             old[left], y[left], h[left], curvature[left] = old[n], y[n], h[n], curvature[n]
             low[left], high[left], level[left] = low[n], high[n], level[n]
             left += np.uint64(excess[n] < 0)
-        count = np.intp(left)
+        count = int(np.intp(left))
         if not count:
             break
 

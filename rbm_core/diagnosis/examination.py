@@ -290,6 +290,9 @@ def examine(
 
     own = measures.of_weights(rbm, chains[start].visible if examples is None else examples)
     on_data = {} if examples is None else measures.of_states(rbm, examples[None], own["p_hat"])
+    features = None
+    if table is not None:
+        features = assemblies(rbm, _as_booleans(table), taught and _as_booleans(taught))
     return Diagnosis(
         rbm=rbm,
         rule=verdicts[start],
@@ -300,7 +303,7 @@ def examine(
         start=start,
         examples=examples,
         match=match,
-        assemblies=table and assemblies(rbm, _as_booleans(table), taught and _as_booleans(taught)),
+        assemblies=features,
         loss=measures.relative_loss(rbm, table) if table else None,
         cautions=list(_cautions(rbm, verdicts[start], verdicts, match)),
         settings={"n_chains": n_chains, "n_steps": n_steps, "seed": seed}

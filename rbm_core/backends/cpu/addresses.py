@@ -42,9 +42,7 @@ def call(_: Any, address: Any, values: Any) -> Any:
     Its types are unknown, so only a convention is checked: matrices of floats have one precision,
     and vectors are single.
     """
-    parts = [
-        each for kind in values for each in (kind if isinstance(kind, types.BaseTuple) else [kind])
-    ]
+    parts = [each for kind in values for each in getattr(kind, "types", [kind])]
     floats = [each for each in parts if isinstance(getattr(each, "dtype", None), types.Float)]
     reals = [{each.dtype for each in floats if each.ndim == ndim} for ndim in (1, 2)]
     if types.float64 in reals[0] or len(reals[1]) > 1:
