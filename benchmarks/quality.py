@@ -140,7 +140,7 @@ def our_runs(name: str, data: Any) -> Iterator[dict[str, Any]]:
 def table(results: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
     def shown(one: dict[str, Any]) -> str:
         value = f"{one['score']:.1f}".replace("-", "−") + "†" * (not one["converged"])
-        return f"{value} in {one['seconds']:.0f} s"
+        return f"{value} in {one['seconds']:.0f}&nbsp;s"
 
     yield "| Data | Best of any peer | We pass it | Our default | Centred gradient | We pass that |"
     yield "|---|---|--:|--:|--:|--:|"
