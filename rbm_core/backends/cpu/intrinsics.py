@@ -23,25 +23,18 @@ def prefetch_to_read(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-def _row_prefetcher(to_write: bool) -> Any:
-    @intrinsic
-    def prefetch(_: Any, matrix: Any) -> Any:
-        """Ask for a matrix, without waiting for it."""
+@intrinsic
+def claim_rows(_: Any, matrix: Any) -> Any:
+    """Ask to write a matrix, without waiting. Taking back lines that another core read is slow."""
 
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-            (rows,) = arrays(context, builder, signature, arguments, 0)
-            height, width = cgutils.unpack_tuple(builder, rows.shape)
-            lanes = vector_of(context, signature.args[0]).count
-            with counted(builder, height) as r, counted(builder, width, lanes) as j:
-                request(builder, builder.gep(row_of(builder, rows, r), [j]), to_write)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        (rows,) = arrays(context, builder, signature, arguments, 0)
+        height, width = cgutils.unpack_tuple(builder, rows.shape)
+        lanes = vector_of(context, signature.args[0]).count
+        with counted(builder, height) as r, counted(builder, width, lanes) as j:
+            request(builder, builder.gep(row_of(builder, rows, r), [j]), to_write=True)
 
-        return types.void(matrix), generate
-
-    return prefetch
-
-
-# A write to a line that another core has read must first claim it back, which is slow.
-fetch_rows, claim_rows = _row_prefetcher(False), _row_prefetcher(True)
+    return types.void(matrix), generate
 
 
 @intrinsic
